@@ -1,0 +1,3 @@
+from imgquant.cli.main import main
+
+main(prog_name="imgquant")

@@ -1,0 +1,56 @@
+"""Running kernels on all cores.
+
+Numba's `parallel=True` aborts under concurrent calls and after `fork`, so kernels release the GIL
+and share one ordinary thread pool instead.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from typing import TypeVar
+
+import numba
+
+Result = TypeVar("Result")
+
+
+def thread_count() -> int:
+    """The cores that this process may use, unless NUMBA_NUM_THREADS says otherwise."""
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(1, thread_count() - 1), thread_name_prefix="imgquant")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def map_chunks(work: Callable[[int, int], Result], total: int, size: int) -> list[Result]:
+    """Call `work(start, stop)` on each run of `size` items in `range(total)`; results in order.
+
+    The calling thread works too, so nested and concurrent calls cannot wait on each other.
+    """
+    if total <= size:
+        return [work(0, total)]
+    starts = range(0, total, size)
+    waiting = iter(starts)
+    results: dict[int, Result] = {}
+
+    def drain() -> None:
+        for start in waiting:
+            results[start] = work(start, min(start + size, total))
+
+    helpers = [_pool().submit(drain) for _ in range(min(thread_count(), len(starts)) - 1)]
+    try:
+        drain()
+    finally:
+        list(waiting)  # After an error or Ctrl-C, leave the helpers nothing more to start.
+        running = [helper for helper in helpers if not helper.cancel()]
+        wait(running)
+    for helper in running:
+        helper.result()
+    return [results[start] for start in starts]

@@ -1,0 +1,108 @@
+"""The files of a labelled image: itself, its label image and its masks."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from imgquant._threads import map_chunks
+from imgquant.cli.console import Report
+from imgquant.cli.outputs import Guard, Target
+from imgquant.errors import ImgquantError
+from imgquant.imagefile.picture import Picture
+from imgquant.imagefile.read import open_input
+from imgquant.imagefile.write import encode_image, read_note
+from imgquant.segmentation.result import LabelledImage
+
+
+@dataclass(frozen=True)
+class LabelFiles:
+    """Which files each result becomes.
+
+    The main image is written last, and holds its own report and a fingerprint of what made it. So
+    a later run can tell that the result is complete and current, and report it without redoing it.
+    """
+
+    labels: bool
+    masks: bool
+    skip_existing: bool
+
+    def earlier_report(self, candidates: Iterable[Path], fingerprint: str) -> Report | None:
+        """The report of a finished result, if one of the `candidates` is that and may be kept."""
+        for path in candidates if self.skip_existing else ():
+            if report := _stored_report(path, fingerprint):
+                extras = self._extras(path, len(report["clusters"]))
+                if all(extra.exists() for extra in extras):
+                    return report | {"skipped": True}
+        return None
+
+    def write(
+        self, target: Target, results: Mapping[Path, tuple[LabelledImage, Report]], fingerprint: str
+    ) -> list[Report]:
+        """Write each result with its facts, unless one may not be; return their reports."""
+        for path, (result, _) in results.items():
+            self._check(target.guard, path, len(result.palette), fingerprint)
+
+        def write_one(index: int, _: int) -> Report:
+            path = list(results)[index]
+            result, facts = results[path]
+            for extra, label in self._extras(path, len(result.palette)).items():
+                pixels = result.labels if label is None else result.mask(label) * np.uint8(255)
+                data = encode_image(Picture(pixels, None, result.metadata), ".png", fingerprint)
+                target.guard.write(extra, data, self.skip_existing)
+            rows = result.table()
+            stored = {
+                "fingerprint": fingerprint,
+                "area": result.labels.size,
+                "facts": facts | {"psnr": result.psnr},
+                "columns": {key: [row[key] for row in rows] for key in rows[0] if key != "share"},
+            }
+            data = result.encode(path.suffix, json.dumps(stored, separators=(",", ":")))
+            target.guard.write(path, data, self.skip_existing)
+            return _report(path, stored)
+
+        return map_chunks(write_one, len(results), 1)
+
+    def _extras(self, path: Path, k: int) -> dict[Path, int | None]:
+        """The files that go with a main image: the label of each mask, None for the label image."""
+        extras: dict[Path, int | None] = {}
+        if self.labels:
+            extras[path.with_suffix(".labels.png")] = None
+        for label in range(1, k + 1) if self.masks else ():
+            extras[path.with_suffix(f".mask{label:0{len(str(k))}}.png")] = label
+        return extras
+
+    def _check(self, guard: Guard, main: Path, k: int, fingerprint: str) -> None:
+        for path in [main, *self._extras(main, k)]:
+            is_same = self.skip_existing and fingerprint in (read_note(path) or "")
+            if self.skip_existing and path.exists() and not (is_same or guard.force):
+                raise ImgquantError(
+                    f"{path} was not made from this input with these options; "
+                    "use --force to replace it"
+                )
+            guard.check(path, is_same)
+
+
+def fingerprint_of(source: Path, recipe: str) -> str:
+    with open_input(source) as stream:
+        digest = hashlib.file_digest(stream, "sha256")
+    digest.update(recipe.encode())
+    return digest.hexdigest()[:16]
+
+
+def _stored_report(path: Path, fingerprint: str) -> Report | None:
+    note = read_note(path) or ""
+    return _report(path, json.loads(note)) if f'"{fingerprint}"' in note else None
+
+
+def _report(path: Path, stored: dict[str, Any]) -> Report:
+    columns = stored["columns"]
+    counted = max(1, sum(columns["pixels"]))
+    columns = columns | {"share": [pixels / counted for pixels in columns["pixels"]]}
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    bpp = path.stat().st_size * 8 / stored["area"]
+    return {"output": str(path), **stored["facts"], "bpp": bpp, "clusters": rows}

@@ -1,0 +1,1 @@
+"""K-Means and distances, on points of any dimension. Nothing here knows about images."""

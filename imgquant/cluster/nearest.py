@@ -1,0 +1,177 @@
+"""The assignment step: each point's nearest centre, exactly."""
+
+from typing import Protocol
+
+import numpy as np
+
+from imgquant._compile import i64, inline, kernel, u
+from imgquant._lanes import (
+    LANES,
+    bits,
+    filled,
+    load,
+    lowest_bit,
+    multiply_add,
+    smallest,
+    store,
+    total,
+    where,
+)
+from imgquant._threads import map_chunks
+from imgquant._types import Array
+from imgquant.cluster.tiles import EUCLIDEAN, Tiles, cost_to
+
+# Boxes rule out too little to repay the test with few centres or many dimensions.
+_PRUNE_FROM_CENTERS = 12
+MAX_BOX_DIMENSIONS = 16
+# Tile-centre-axis products in one task: about 0.2 ms, several times the cost of waking a thread.
+_WORK_PER_TASK = 200_000
+_ROWS_PER_TASK = 1 << 14
+
+
+class Rows(Protocol):
+    """An (n, d) array, or anything that makes its rows on demand."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: slice | Array, /) -> Array: ...
+
+
+class Assignment:
+    """The nearest centres of a set of points. Of equally near centres, the first wins.
+
+    Attributes:
+        labels: (tiles, LANES) int32.
+        costs: (tiles, LANES), each point's squared Euclidean or Manhattan distance to its centre.
+        tile_costs: (tiles,) float64, the weighted sums of `costs`.
+    """
+
+    def __init__(self, points: Tiles, manhattan: bool = False) -> None:
+        self.points = points
+        self.manhattan = manhattan
+        self.labels = np.empty(points.weights.shape, np.int32)
+        self.costs = np.empty_like(points.weights)
+        self.tile_costs = np.empty(len(points.weights))
+        self._scratch: dict[tuple[int, int], tuple[Array, Array, Array]] = {}
+
+    def assign(self, centers: Array) -> float:
+        """Assign the points to `centers` (k, d), in the points' dtype; return the total cost."""
+        points = self.points
+        k, dimensions = centers.shape
+        prune = k >= _PRUNE_FROM_CENTERS and dimensions <= MAX_BOX_DIMENSIONS and not self.manhattan
+        groups = -(-k // LANES)
+        boxes = points.boxes if prune else points.values  # Unread unless pruning.
+
+        def work(start: int, stop: int) -> float:
+            if (scratch := self._scratch.get((start, k))) is None:
+                scratch = self._scratch[start, k] = (
+                    np.empty((groups, dimensions, LANES), centers.dtype),
+                    np.empty((groups, LANES), centers.dtype),
+                    np.empty(k, np.int32),
+                )
+            return _assign(
+                points.values, points.weights, boxes, centers, self.manhattan, prune, start, stop,
+                *scratch, self.labels, self.costs, self.tile_costs,
+            )  # fmt: skip
+
+        per_tile = (dimensions + 2) * (3 * groups + 12 if prune else k + 2)
+        return sum(map_chunks(work, len(points.values), _WORK_PER_TASK // per_tile + 1))
+
+
+def nearest(points: Rows, centers: Array, manhattan: bool = False) -> tuple[Array, Array]:
+    """Labels (n,) and costs (n,) of `points` (n, d), computed in the dtype of `centers` (k, d).
+
+    Points are converted a few at a time, so there is never a second copy of them.
+    """
+    labels = np.empty(len(points), np.int32)
+    costs = np.empty(len(points), centers.dtype)
+    centers = np.array(centers, order="C")
+
+    def work(start: int, stop: int) -> None:
+        tiles = Tiles.pack(points[start:stop], dtype=centers.dtype)
+        assignment = Assignment(tiles, manhattan)
+        assignment.assign(centers)
+        labels[start:stop] = tiles.flat(assignment.labels)
+        costs[start:stop] = tiles.flat(assignment.costs)
+
+    map_chunks(work, len(points), _ROWS_PER_TASK)
+    return labels, costs
+
+
+@kernel
+def _assign(
+    values: Array,
+    weights: Array,
+    boxes: Array,
+    centers: Array,
+    manhattan: bool,
+    prune: bool,
+    start: int,
+    stop: int,
+    center_tiles: Array,
+    to_middle: Array,
+    shortlist: Array,
+    labels: Array,
+    costs: Array,
+    tile_costs: Array,
+) -> float:
+    listed = len(centers)
+    for center in range(listed):
+        shortlist[center] = center
+    if prune:
+        for slot in range(len(center_tiles) * LANES):
+            for axis in range(centers.shape[1]):
+                value = centers[slot, axis] if slot < listed else np.inf
+                center_tiles[slot // LANES, axis, slot % LANES] = value
+    objective = 0.0
+    for tile in range(start, stop):
+        if prune:
+            listed = _shortlist(boxes, tile, centers, center_tiles, to_middle, shortlist)
+        best = filled(costs, np.inf)
+        label = filled(labels, 0)
+        for position in range(listed):
+            center = i64(shortlist[position])
+            cost = cost_to(values, tile, centers, center, manhattan)
+            label = where(cost < best, center, label)
+            best = where(best < cost, best, cost)
+        store(labels, tile, label)
+        store(costs, tile, best)
+        tile_costs[tile] = total(best * load(weights, tile))
+        objective += tile_costs[tile]
+    return objective
+
+
+@inline
+def _shortlist(
+    boxes: Array, tile: int, centers: Array, center_tiles: Array, to_middle: Array, shortlist: Array
+) -> int:
+    """List the centres that may be nearest to some point in a tile's box; return how many.
+
+    A centre is out if the one nearest to the box's middle beats it even at the corner most in its
+    favour (the filter of Kanungo et al., 2002).
+    """
+    middles, half_widths = boxes[0], boxes[1]
+    lowest = filled(to_middle, np.inf)
+    for group in range(len(center_tiles)):
+        cost = cost_to(center_tiles, group, middles, tile, EUCLIDEAN)
+        store(to_middle, group, cost)
+        lowest = where(lowest < cost, lowest, cost)
+    bar = smallest(lowest)
+    group = 0
+    while group < len(center_tiles) - 1 and bits(load(to_middle, group) == bar) == 0:
+        group += 1
+    leader = group * LANES + lowest_bit(bits(load(to_middle, group) == bar))
+
+    listed = 0
+    for group in range(len(center_tiles)):
+        reach = filled(to_middle, 0)
+        for axis in range(centers.shape[1]):
+            gap = abs(load(center_tiles, (group, axis)) - centers[u(leader), axis])
+            reach = multiply_add(gap, half_widths[u(tile), axis], reach)
+        # The margin keeps centres that only rounding would rule out.
+        kept = bits(load(to_middle, group) * 0.9999 - (reach + reach) <= bar)
+        while kept:
+            shortlist[u(listed)] = group * LANES + lowest_bit(kept)
+            listed += 1
+            kept &= kept - 1
+    return listed

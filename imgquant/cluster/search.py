@@ -1,0 +1,44 @@
+"""Finding good centres: several starts, then swap moves that Lloyd's loop cannot make."""
+
+import numpy as np
+
+from imgquant._types import Array
+from imgquant.cluster.lloyd import Lloyd, Rules
+from imgquant.cluster.merging import merge_centers
+from imgquant.cluster.tiles import Tiles
+
+STRIDE = 1.7  # Overshooting the mean about halves the number of rounds.
+_CROWDED_TOL = 1e-2
+_SETTLED_TOL = 1e-3
+
+
+def search(points: Tiles, k: int, rules: Rules, rng: np.random.Generator, pins: Array) -> Lloyd:
+    """The best placing found for `k` centres, of which `pins` (rules.pinned, d) are the first."""
+
+    def first_centers() -> Array:
+        return pins if len(pins) else points.take(rng.integers(points.count, size=1))
+
+    run = Lloyd(points, first_centers(), rules, rng)
+    if k == rules.pinned:
+        return run
+    # With few centres, one in the wrong place costs much, and an attempt costs little.
+    starts, swaps = (2, 9) if k <= 32 else (1, 4)
+    best, lowest = run.centers, np.inf
+    for attempt in range(starts + swaps):
+        run.restart(first_centers() if attempt < starts else best)
+        extra = k // 2 if attempt < starts else k // 7 + int(rng.integers(1, 4))
+        _crowd_and_thin(run, k, extra)
+        if run.objective < lowest:
+            best, lowest = run.centers, run.objective
+        if lowest == 0:
+            break
+    return run.restart(best)
+
+
+def _crowd_and_thin(run: Lloyd, k: int, extra: int) -> None:
+    """Settle with `extra` centres too many, merge the least useful away, and settle again."""
+    if len(run.grow(k + extra).centers) > k:
+        run.run(_CROWDED_TOL, STRIDE)
+    if len(run.centers) > k:
+        run.restart(merge_centers(run.centers, run.mass, k, run.rules.pinned))
+    run.run(_SETTLED_TOL, STRIDE)

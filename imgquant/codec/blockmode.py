@@ -1,0 +1,137 @@
+"""The lecture's codec: each block of pixels is replaced by the nearest of a few codewords."""
+
+import math
+import struct
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from imgquant._threads import map_chunks
+from imgquant._types import Array
+from imgquant.blocks import from_blocks, grid_shape, to_blocks
+from imgquant.cluster.fit import Problem
+from imgquant.cluster.lloyd import Rules
+from imgquant.codec.coded import Coded
+from imgquant.codec.container import Container, damaged, pack_rows, unpack_rows
+from imgquant.codec.indices import IndexModel, tree_order
+from imgquant.quality import entropy, squared_error
+
+MAX_CODEWORDS = 4096
+MAX_BLOCK_SIDE = 16
+
+_LAYOUT = struct.Struct("<BBHHI")
+_TOL = 1e-3
+_MAX_FITTED_VALUES = 1 << 21  # A larger image's codebook is fitted on a sample of its blocks.
+_BLOCKS_PER_STRIPE = 1 << 19  # Stripes are coded apart, one to a thread; each costs about 1 kB.
+
+
+def encode(
+    color: Array, visible: Array | None, codewords: int, block: tuple[int, int], seed: int
+) -> Coded:
+    """Code `color` (H, W, C), of which only the `visible` (H, W) pixels matter."""
+    vectors = to_blocks(color, block)
+    shown = None
+    if visible is not None:
+        seen = to_blocks(visible[..., None], block)
+        shown = seen.any(axis=1)
+        vectors = _without_hidden(vectors[shown], seen[shown])
+
+    problem = Problem(codewords, Rules(integer=True), np.random.default_rng(seed))
+    limit = max(_MAX_FITTED_VALUES // vectors.shape[1], 128 * codewords)
+    run, labels = problem.fit_sampled(vectors, limit, _TOL)
+    del vectors
+    order = tree_order(run.centers)
+    entries = run.centers[order].clip(0, np.iinfo(color.dtype).max).astype(color.dtype)
+    indices = np.argsort(order).astype(np.uint16)[labels]
+    index_bits = entropy(np.bincount(indices)) * len(indices)
+    if shown is not None:
+        indices = indices[(np.cumsum(shown) - 1).clip(0)]  # A hidden block repeats the last shown.
+
+    grid = indices.reshape(grid_shape(color.shape, block))
+    stripes = 1 if grid.size < 1 << 16 else 2 * math.ceil(grid.size / _BLOCKS_PER_STRIPE / 2)
+    book = Codebook(entries.reshape(len(entries), *block, -1), codewords, -(-len(grid) // stripes))
+    model = IndexModel.of(book.words)
+
+    def code(start: int, stop: int) -> tuple[bytes, int]:
+        rows = slice(start * block[0], stop * block[0])
+        rebuilt = book.rebuild(grid[start:stop], color[rows].shape)
+        error = squared_error(color[rows], rebuilt, None if visible is None else visible[rows])
+        return model.encode(grid[start:stop]), error
+
+    coded = map_chunks(code, len(grid), book.stripe_rows)
+    sections = [(b"B", book.to_bytes()), *((b"I", stream) for stream, _ in coded)]
+    return Coded(sections, sum(error for _, error in coded), index_bits)
+
+
+def decode(container: Container) -> Array:
+    """The colour channels (H, W, C)."""
+    book = Codebook.parse(container)
+    rows, columns = grid_shape((container.height, container.width), book.block)
+    if len(streams := container.all(b"I")) != -(-rows // book.stripe_rows):
+        raise damaged("it has the wrong number of stripes")
+    model = IndexModel.of(book.words)
+    shape = container.height, container.width, container.color_channels
+    color: Array = np.empty(shape, container.dtype)
+
+    def decode_stripe(start: int, stop: int) -> None:
+        grid = np.zeros((stop - start, columns), np.uint16)
+        if not model.decode(streams[start // book.stripe_rows], grid):
+            raise damaged("a stripe has the wrong length")
+        stripe = color[start * book.block[0] : stop * book.block[0]]
+        stripe[...] = book.rebuild(grid, stripe.shape)
+
+    map_chunks(decode_stripe, rows, book.stripe_rows)
+    return color
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """Section B.
+
+    Attributes:
+        words: (k, h, w, C), in the order of `tree_order`.
+        asked: The number of codewords asked for, which k is below if the image needs no more.
+        stripe_rows: The rows of blocks in each stripe.
+    """
+
+    words: Array
+    asked: int
+    stripe_rows: int
+
+    @property
+    def block(self) -> tuple[int, int]:
+        return self.words.shape[1], self.words.shape[2]
+
+    def rebuild(self, grid: Array, size: tuple[int, ...]) -> Array:
+        vectors = self.words.reshape(len(self.words), -1).take(grid.ravel(), axis=0)
+        return from_blocks(vectors, self.block, size)
+
+    def to_bytes(self) -> bytes:
+        layout = _LAYOUT.pack(*self.block, self.asked, len(self.words), self.stripe_rows)
+        return layout + pack_rows(self.words.reshape(len(self.words), -1))
+
+    @classmethod
+    def parse(cls, container: Container) -> Self:
+        if len(body := container.one(b"B")) < _LAYOUT.size:
+            raise damaged("its codebook is too short")
+        height, width, asked, k, stripe_rows = _LAYOUT.unpack_from(body)
+        sides_fit = 1 <= height <= MAX_BLOCK_SIDE and 1 <= width <= MAX_BLOCK_SIDE
+        if not (sides_fit and 1 <= k <= asked <= MAX_CODEWORDS and stripe_rows):
+            raise damaged("its codebook is impossible")
+        columns = -(-container.width // width)
+        if (stripe_rows - 1) * columns > _BLOCKS_PER_STRIPE:
+            raise damaged("its stripes are too long")
+        shape = k, height * width * container.color_channels
+        words = unpack_rows(body[_LAYOUT.size :], shape, container.dtype)
+        return cls(words.reshape(k, height, width, -1), asked, stripe_rows)
+
+
+def _without_hidden(vectors: Array, seen: Array) -> Array:
+    """Give the pixels of `vectors` (n, d) that are not `seen` (n, h × w) their block's mean."""
+    partial = np.flatnonzero(~seen.all(axis=1))
+    pixels = vectors[partial].reshape(*seen[partial].shape, vectors.shape[1] // seen.shape[1])
+    known = seen[partial][..., None]
+    means = (pixels * known).sum(axis=1, keepdims=True) // known.sum(axis=1, keepdims=True)
+    vectors[partial] = np.where(known, pixels, means).reshape(-1, vectors.shape[1])
+    return vectors

@@ -1,0 +1,149 @@
+"""The .ivq file: a header, tagged sections and a checksum."""
+
+import json
+import struct
+import zlib
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+
+from imgquant._types import Array
+from imgquant.errors import ImgquantError
+from imgquant.imagefile.picture import Metadata
+
+MAGIC = b"\x89IVQ"
+VERSION = 1
+MODES = ("blocks", "wavelet")
+
+_HEADER = struct.Struct("<4sBBIIBBdd")
+_SECTION = struct.Struct("<cI")
+_CHECKSUM = struct.Struct("<I")
+_MAX_PROFILE_BYTES = 1 << 24
+
+
+def damaged(cause: str) -> ImgquantError:
+    return ImgquantError(f"the file is damaged: {cause}")
+
+
+@dataclass(frozen=True)
+class Container:
+    """An .ivq file taken apart.
+
+    Attributes:
+        channels: 1 to 4, alpha included.
+        depth: Bits per sample, 8 or 16.
+        psnr, entropy_bpp: As the encoder measured them. Decoding does not use them.
+        sections: Each a one-letter tag and its bytes.
+    """
+
+    mode: str
+    width: int
+    height: int
+    channels: int
+    depth: int
+    psnr: float
+    entropy_bpp: float
+    sections: list[tuple[bytes, bytes]]
+
+    def to_bytes(self) -> bytes:
+        fields = self.width, self.height, self.channels, self.depth, self.psnr, self.entropy_bpp
+        parts = [_HEADER.pack(MAGIC, VERSION, MODES.index(self.mode), *fields)]
+        for tag, body in self.sections:
+            parts += [_SECTION.pack(tag, len(body)), body]
+        data = b"".join(parts)
+        return data + _CHECKSUM.pack(zlib.crc32(data))
+
+    @classmethod
+    def parse(cls, data: bytes) -> Self:
+        if not data.startswith(MAGIC):
+            raise ImgquantError("not an .ivq file" if data else "the file is empty")
+        end = len(data) - _CHECKSUM.size
+        if end < _HEADER.size:
+            raise ImgquantError("the file is truncated")
+        _, version, mode, width, height, channels, depth, psnr, entropy = _HEADER.unpack_from(data)
+        if version > VERSION:
+            raise ImgquantError(f".ivq version {version} needs a newer imgquant")
+        if zlib.crc32(memoryview(data)[:end]) != _CHECKSUM.unpack_from(data, end)[0]:
+            raise ImgquantError("the file is truncated or damaged: its checksum does not match")
+        if mode >= len(MODES):
+            raise ImgquantError(f"coding mode {mode} needs a newer imgquant")
+        if not (version and width and height and 1 <= channels <= 4 and depth in (8, 16)):
+            raise damaged("its header is impossible")
+
+        sections, start = [], _HEADER.size
+        while start + _SECTION.size <= end:
+            tag, length = _SECTION.unpack_from(data, start)
+            start += _SECTION.size + length
+            sections.append((tag, data[start - length : start]))
+        if start != end:
+            raise damaged("its sections do not fill it")
+        return cls(MODES[mode], width, height, channels, depth, psnr, entropy, sections)
+
+    @property
+    def dtype(self) -> type:
+        return np.uint8 if self.depth == 8 else np.uint16
+
+    @property
+    def color_channels(self) -> int:
+        return 1 if self.channels < 3 else 3
+
+    def all(self, tag: bytes) -> list[bytes]:
+        return [body for found, body in self.sections if found == tag]
+
+    def one(self, tag: bytes) -> bytes:
+        if len(bodies := self.all(tag)) != 1:
+            raise damaged(f"it must have one section {tag.decode()}")
+        return bodies[0]
+
+    @property
+    def profile(self) -> bytes | None:
+        return inflate(self.one(b"P"), _MAX_PROFILE_BYTES) if self.all(b"P") else None
+
+    @property
+    def metadata(self) -> Metadata:
+        if not self.all(b"M"):
+            return Metadata()
+        try:
+            fields = json.loads(self.one(b"M"))
+            return Metadata.checked(fields.get("date"), fields.get("utc_offset"), fields.get("dpi"))
+        except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            raise damaged("its metadata cannot be read") from error
+
+
+def describing_sections(profile: bytes | None, metadata: Metadata) -> list[tuple[bytes, bytes]]:
+    sections = []
+    if profile:
+        if len(profile) > _MAX_PROFILE_BYTES:
+            raise ImgquantError("its colour profile is over the limit of 16 MiB")
+        sections.append((b"P", zlib.compress(profile, 9)))
+    if fields := {name: value for name, value in asdict(metadata).items() if value}:
+        sections.append((b"M", json.dumps(fields, separators=(",", ":")).encode()))
+    return sections
+
+
+def pack_rows(rows: Array) -> bytes:
+    """Unsigned `rows` (n, m), losslessly: each row's difference from the one before, deflated."""
+    steps = rows.astype(rows.dtype.newbyteorder("<"), order="C")
+    steps[1:] -= rows[:-1]
+    return zlib.compress(steps.tobytes())
+
+
+def unpack_rows(data: bytes, shape: tuple[int, int], dtype: type) -> Array:
+    stored = np.dtype(dtype).newbyteorder("<")
+    size = shape[0] * shape[1] * stored.itemsize
+    if len(raw := inflate(data, size)) != size:
+        raise damaged("a section is too short")
+    return np.cumsum(np.frombuffer(raw, stored).reshape(shape), axis=0, dtype=dtype)
+
+
+def inflate(data: bytes, limit: int) -> bytes:
+    """A whole zlib stream of at most `limit` bytes."""
+    stream = zlib.decompressobj()
+    try:
+        raw = stream.decompress(data, limit + 1)
+    except zlib.error as error:
+        raise damaged("a section cannot be inflated") from error
+    if not stream.eof or stream.unused_data or len(raw) > limit:
+        raise damaged("a section has the wrong length")
+    return raw

@@ -1,0 +1,49 @@
+"""The errors that imgquant raises for bad input."""
+
+import math
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+
+
+class ImgquantError(ValueError):
+    """Base of every error raised for bad input. The message is one line that names the cause."""
+
+
+class NoPixelsError(ImgquantError):
+    """Every pixel of an image is left out."""
+
+
+def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
+    """Return `value` as an int, or say that `name` must be a whole number in the given range."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if number >= low and (high is None or number <= high):
+            return number
+    allowed = f"of at least {low}" if high is None else f"from {low} to {high:,}"
+    raise ImgquantError(f"{name} must be a whole number {allowed}, not {value!r}")
+
+
+def real_number(name: str, value: object, low: float = 0, high: float = math.inf) -> float:
+    """Return `value` as a float, or say that `name` must be a number in the given range."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if math.isfinite(number) and low <= number <= high:
+            return number
+    allowed = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+    raise ImgquantError(f"{name} must be a number {allowed}, not {value!r}")
+
+
+def one_of(name: str, value: str, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ImgquantError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return value
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the name of `source`, such as a file, before the message of any error in the block."""
+    try:
+        yield
+    except ImgquantError as error:
+        raise ImgquantError(f"{source}: {error}") from error

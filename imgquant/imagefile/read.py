@@ -1,0 +1,117 @@
+"""Opening whatever the user calls an image."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from io import BufferedReader
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from imgquant._types import Array, PathLike
+from imgquant.errors import ImgquantError, naming, whole_number
+from imgquant.imagefile import heif, pillow
+from imgquant.imagefile.picture import Picture, from_array
+
+ImageLike: TypeAlias = Array | Image.Image | PathLike | Picture
+
+_TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+
+
+def read_image(path: PathLike, frame: int = 0) -> Array:
+    """Read one frame of an image file, upright and in sRGB.
+
+    Returns:
+        (H, W) grey, or (H, W, C) grey + alpha, RGB or RGBA; uint8, uint16 or float32.
+    """
+    with naming(path), open_frames(path) as frames:
+        index = whole_number("frame", frame, 0, len(frames) - 1)
+        return np.require(frames[index].in_srgb().pixels, requirements="W")
+
+
+def read_frames(path: PathLike) -> list[Array]:
+    """Read every frame of an animation or page of a document, each as `read_image` would."""
+    with naming(path), open_frames(path) as frames:
+        return [np.require(frame.in_srgb().pixels, requirements="W") for frame in frames]
+
+
+def as_picture(image: ImageLike) -> Picture:
+    """An array, a Pillow image or a file's first frame, with its own values and profile."""
+    if isinstance(image, Picture):
+        return image
+    if isinstance(image, str | os.PathLike):
+        with naming(image), open_frames(image) as frames:
+            return frames[0]
+    if isinstance(image, Image.Image):
+        with _decoding():
+            return pillow.from_pillow(image)
+    if np.ma.is_masked(image):
+        raise ImgquantError("a masked array is not accepted: pass its data, and give a mask apart")
+    try:
+        array = np.asarray(image)
+    except ValueError as error:
+        raise ImgquantError(f"this is not an image: {error}") from error
+    return from_array(array)
+
+
+class Frames:
+    """The frames of an open file, each decoded when it is asked for."""
+
+    def __init__(self, loaders: list[Callable[[], Picture]]) -> None:
+        self._loaders = loaders
+
+    def __len__(self) -> int:
+        return len(self._loaders)
+
+    def __getitem__(self, index: int) -> Picture:
+        load = self._loaders[index]
+        with _decoding():
+            return load()
+
+    def __iter__(self) -> Iterator[Picture]:
+        return (self[index] for index in range(len(self)))
+
+
+@contextmanager
+def open_frames(path: PathLike) -> Iterator[Frames]:
+    """Open an image file, whatever its name says that it is. Errors do not name the file."""
+    with open_input(path) as stream:
+        with _decoding():
+            frames = Frames(_loaders(stream))
+        yield frames
+
+
+def open_input(path: PathLike) -> BufferedReader:
+    try:
+        return Path(path).open("rb")
+    except OSError as error:
+        raise ImgquantError(str(error.strerror).lower()) from error
+
+
+def _loaders(stream: BinaryIO) -> list[Callable[[], Picture]]:
+    prefix = stream.read(64)
+    stream.seek(0)
+    if prefix.startswith(_TIFF_MAGIC):
+        from imgquant.imagefile import tiff  # Slow to import, so only on demand.
+
+        return tiff.open_frames(stream)
+    if prefix[4:8] == b"ftyp" and prefix[8:12] in _HEIF_BRANDS and b"avi" not in prefix:
+        return heif.open_frames(stream)
+    if loaders := pillow.open_frames(stream, prefix[:16]):
+        return loaders
+    raise ImgquantError("not an image in a supported format" if prefix else "the file is empty")
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    """Decoders raise errors of every type on bad files."""
+    try:
+        yield
+    except (ImgquantError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise ImgquantError(f"the image is damaged or truncated ({cause})") from error

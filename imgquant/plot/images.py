@@ -1,0 +1,83 @@
+"""Images side by side."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from imgquant._types import Array
+from imgquant.imagefile.read import ImageLike, as_picture
+from imgquant.imagefile.write import display_span, thumbnail
+from imgquant.plot.canvas import Figure, figure
+
+if TYPE_CHECKING:
+    from imgquant.codec.compress import Compressed
+    from imgquant.segmentation.result import LabelledImage
+
+_PANEL_INCHES = 3.0
+_TITLE_INCHES = 0.55
+
+
+def compare(rows: Sequence[Sequence[tuple[str, Array]]]) -> Figure:
+    """A grid of (title, image) panels. The first image of a row sets its black and white."""
+    aspects = [np.clip(row[0][1].shape[0] / row[0][1].shape[1], 0.25, 1.6) for row in rows]
+    heights = [_PANEL_INCHES * aspect + _TITLE_INCHES for aspect in aspects]
+    size = _PANEL_INCHES, sum(heights) / len(rows)
+    columns = max(map(len, rows))
+    canvas, grid = figure(len(rows), columns, size, squeeze=False, height_ratios=aspects)
+    for axes in grid.flat:
+        axes.set_axis_off()
+    for row, row_axes in zip(rows, grid, strict=True):
+        span = display_span(as_picture(row[0][1]).color)
+        for (title, image), axes in zip(row, row_axes, strict=False):
+            axes.imshow(thumbnail(image, span))
+            axes.set_title(title, fontsize=11, parse_math=False)  # A title may be a file's name.
+    return canvas
+
+
+def segmentations(image: ImageLike, results: Sequence["LabelledImage"]) -> Figure:
+    """The original beside each of its segmentations."""
+    panels = [(result.caption, result.image) for result in results]
+    return compare([[("Original", as_picture(image).in_srgb().pixels), *panels]])
+
+
+def compressions(
+    image: ImageLike, results: Sequence["Compressed"], crop: tuple[int, int, int] | None = None
+) -> Figure:
+    """The original beside each compressed version; below, the square `crop` (top, left, side)."""
+    from imgquant.codec.decompress import decode_picture, info
+
+    original = as_picture(image).in_srgb().pixels
+    row = [(f"Original\n{8 * original[0, 0].nbytes} bpp", original)]
+    for result in results:
+        title = f"{info(result.data).codewords} codewords, {result.psnr:.1f} dB\n"
+        title += f"{result.nominal_bpp:.2f} bpp nominal, {result.bpp:.2f} in the file"
+        row.append((title, decode_picture(result.data).in_srgb().pixels))
+    if crop is None:
+        return compare([row])
+    top, left, side = crop
+    detail = [("", pixels[top : top + side, left : left + side]) for _, pixels in row]
+    return compare([row, detail])
+
+
+def codebook(words: Array, axes: Any = None) -> Any:
+    """Draw codewords (k, h, w, C), such as `info(data).codebook`, as tiles from dark to light."""
+    k, height, width, channels = words.shape
+    columns = math.ceil(math.sqrt(2 * k * height / width)) if k > 8 else k
+    rows = -(-k // columns)
+    if axes is None:
+        _, axes = figure(size=(8, 0.6 + 8 * rows * height / (columns * width)))
+    zoom = max(1, 12 // max(height, width))
+    ordered = words[np.argsort(words.mean(axis=(1, 2, 3)), kind="stable")]
+    tiles = thumbnail(ordered.reshape(1, -1, channels), side=ordered.size).reshape(
+        k, height, width, 3
+    )
+    sheet = np.zeros((rows * columns, height * zoom + 2, width * zoom + 2, 4), np.uint8)
+    sheet[:k, 1:-1, 1:-1] = 255
+    sheet[:k, 1:-1, 1:-1, :3] = tiles.repeat(zoom, axis=1).repeat(zoom, axis=2)
+    sheet = sheet.reshape(rows, columns, *sheet.shape[1:]).swapaxes(1, 2)
+    axes.imshow(sheet.reshape(rows * sheet.shape[1], -1, 4), interpolation="nearest")
+    axes.set(xticks=[], yticks=[], facecolor="#bcd7e8")  # Neither black nor white tiles vanish.
+    axes.set_title(f"{k} codewords of {height}×{width} pixels", fontsize=11)
+    return axes

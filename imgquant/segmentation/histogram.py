@@ -1,0 +1,203 @@
+"""The distinct colours of an 8-bit RGB, or 8- or 16-bit grey, image, and the way back to pixels.
+
+A photo has far fewer colours than pixels, and K-Means on the colours, weighted by their counts, is
+exactly K-Means on the pixels. A colour's key is its grey level, or the interleaved bits of its red,
+green and blue: like colours then share cache lines, and come out of the table in Z-order.
+"""
+
+import numpy as np
+
+from imgquant._compile import inline, kernel, u
+from imgquant._lanes import LANES, bit_count, bits, load, lowest_bit
+from imgquant._threads import map_chunks, thread_count
+from imgquant._types import Array
+from imgquant.cluster.summary import Grid
+from imgquant.cluster.tiles import Tiles
+
+_BATCH = 1024  # Keys are made so many at a time, in a loop that vectorises.
+_PAGE_ROWS = 8  # Tables are mostly empty, and are read in pages of so many rows of LANES keys.
+_PIXELS_PER_TABLE = 1 << 20  # Each thread fills a table of its own, unless there is little to do.
+_MAX_TABLES = 4
+
+
+class Histogram:
+    """The colours of `pixels` (n, C), which must take at most three bytes each.
+
+    Attributes:
+        colors: (colours, C) the distinct colours, in Z-order.
+        counts: (colours,) the exact number of pixels of each.
+        tiles: The same as weighted points.
+        grid: Their keys.
+    """
+
+    def __init__(self, pixels: Array) -> None:
+        count, channels = pixels.shape
+        # Always read-only, so that there is one signature to compile.
+        self._bytes = np.ascontiguousarray(pixels).view(np.uint8).view()
+        self._bytes.flags.writeable = False
+
+        size = -(-count // min(thread_count(), _MAX_TABLES, count // _PIXELS_PER_TABLE + 1))
+        rows = (1 << 8 * self._bytes.shape[1]) // LANES
+        tables = np.zeros((-(-count // size), rows, LANES), np.uint8)
+
+        def tally(start: int, stop: int) -> Array:
+            carries = np.empty((stop - start) // 255 + 1, np.uint32)
+            table = tables[start // size].ravel()
+            return carries[: _tally(self._bytes[start:stop], *_key_buffer(), table, carries)]
+
+        carried, repeats = np.unique(
+            np.concatenate(map_chunks(tally, count, size)), return_counts=True
+        )
+        keys, self.counts = _read_tables(tables)
+        self.counts[keys.searchsorted(carried)] += 255 * repeats.astype(np.uint32)
+        if channels == 1:
+            self.colors = keys[:, None].astype(pixels.dtype)
+            self.tiles = Tiles.pack(self.colors, self.counts)
+        else:
+            self.colors, self.tiles = _rgb_of(keys, self.counts)
+        self.grid = Grid(keys, 2.0 ** (np.arange(32) // channels))
+        self._table = tables[0].ravel()
+
+    def paint(self, values: Array) -> Array:
+        """Give each pixel (n,) the entry of `values` (colours,) for its colour."""
+        keys = self.grid.keys
+        # The counts are no longer needed, and their memory is already in the cache.
+        table = (
+            self._table if values.dtype == np.uint8 else np.empty(len(self._table), values.dtype)
+        )
+        map_chunks(lambda a, b: _scatter(keys[a:b], values[a:b], table), len(keys), 1 << 16)
+        painted = np.empty(len(self._bytes), values.dtype)
+
+        def look_up(start: int, stop: int) -> None:
+            _look_up(self._bytes[start:stop], *_key_buffer(), table, painted[start:stop])
+
+        map_chunks(look_up, len(painted), 1 << 18 if len(painted) < 1 << 22 else 1 << 21)
+        return painted
+
+
+def _key_buffer() -> tuple[Array, Array]:
+    keys = np.empty(_BATCH, np.uint32)
+    return keys, keys.view(np.uint8)
+
+
+def _read_tables(tables: Array) -> tuple[Array, Array]:
+    """The keys that occur in any table, ascending, and their summed counts."""
+    sizes = np.empty(tables.shape[1] // _PAGE_ROWS, np.uint16)
+    map_chunks(lambda start, stop: _survey(tables, start, stop, sizes), len(sizes), 1 << 14)
+    pages = np.flatnonzero(sizes != 0)
+    offsets = np.append(0, np.cumsum(sizes[pages], dtype=np.int64))
+    keys, counts = np.empty((2, offsets[-1]), np.uint32)
+    map_chunks(
+        lambda start, stop: _collect(tables, pages[start:stop], offsets[start], keys, counts),
+        len(pages),
+        1024,
+    )
+    return keys, counts
+
+
+def _rgb_of(keys: Array, counts: Array) -> tuple[Array, Tiles]:
+    padded = np.append(keys, np.full(-len(keys) % LANES, keys[-1])).reshape(-1, LANES)
+    values = np.empty((len(padded), 3, LANES), np.float32)
+    weights = np.zeros(padded.shape, np.float32)
+    weights.ravel()[: len(keys)] = counts.view(np.int32)
+    colors = np.empty((len(padded), LANES * 3), np.uint8)
+    map_chunks(lambda a, b: _unpack(padded[a:b], values[a:b], colors[a:b]), len(padded), 4096)
+    return colors.reshape(-1, 3)[: len(keys)], Tiles(values, weights, len(keys))
+
+
+@inline
+def _make_keys(pixels: Array, first: int, keys: Array, key_bytes: Array) -> int:
+    """Fill `keys` for the pixels from `first` on; return how many there were."""
+    batch = pixels[first : first + len(keys)]
+    flat = batch.flat
+    if pixels.shape[1] == 3:
+        for i in range(len(batch)):
+            for byte in range(3):  # Bytewise, so that 32 pixels fit in a vector register.
+                mixed = np.uint8(0)
+                for bit in range(8):
+                    level, channel = divmod(8 * byte + bit, 3)
+                    mixed = np.uint8(mixed | (flat[3 * i + channel] >> level & 1) << bit)
+                key_bytes[4 * i + byte] = mixed
+            key_bytes[4 * i + 3] = 0
+    elif pixels.shape[1] == 2:
+        for i in range(len(batch)):
+            keys[i] = flat[2 * i] | flat[2 * i + 1] << 8
+    else:
+        for i in range(len(batch)):
+            keys[i] = flat[i]
+    return len(batch)
+
+
+@kernel
+def _unpack(keys: Array, values: Array, colors: Array) -> None:
+    for tile in range(len(keys)):
+        for channel in range(3):
+            for lane in range(keys.shape[1]):
+                value = np.uint32(keys[tile, lane] >> channel & 0x249249)
+                value = np.uint32((value | value >> 2) & 0x0C30C3)
+                value = np.uint32((value | value >> 4) & 0x00F00F)
+                values[tile, channel, lane] = np.int32((value | value >> 8) & 0xFF)
+        for lane in range(keys.shape[1]):
+            for channel in range(3):
+                colors[tile, 3 * lane + channel] = np.int32(values[tile, channel, lane])
+
+
+@kernel
+def _tally(pixels: Array, keys: Array, key_bytes: Array, table: Array, carries: Array) -> int:
+    """Count in single bytes, to stay in the cache. Each 255 that do not fit are a carry."""
+    carried = 0
+    for first in range(0, len(pixels), len(keys)):
+        for i in range(_make_keys(pixels, first, keys, key_bytes)):
+            key = keys[i]
+            table[key] = count = np.uint8(table[key] + 1)
+            if count == 0:
+                table[key] = 1
+                carries[carried] = key
+                carried += 1
+    return carried
+
+
+@inline
+def _present(tables: Array, row: int) -> int:
+    present = 0
+    for table in range(len(tables)):
+        present |= bits(load(tables, (table, row)) != 0)
+    return present
+
+
+@kernel
+def _survey(tables: Array, start: int, stop: int, sizes: Array) -> None:
+    for page in range(start, stop):
+        size = 0
+        for row in range(_PAGE_ROWS):
+            size += bit_count(_present(tables, page * _PAGE_ROWS + row))
+        sizes[page] = size
+
+
+@kernel
+def _collect(tables: Array, pages: Array, found: int, keys: Array, counts: Array) -> None:
+    for page in pages:
+        for row in range(page * _PAGE_ROWS, (page + 1) * _PAGE_ROWS):
+            present = _present(tables, row)
+            while present:
+                lane = lowest_bit(present)
+                present &= present - 1
+                count = 0
+                for table in range(len(tables)):
+                    count += tables[table, u(row), lane]
+                keys[u(found)], counts[u(found)] = row * LANES + lane, count
+                found += 1
+
+
+@kernel
+def _scatter(keys: Array, values: Array, table: Array) -> None:
+    for i in range(len(keys)):
+        table[keys[i]] = values[i]
+
+
+@kernel
+def _look_up(pixels: Array, keys: Array, key_bytes: Array, table: Array, painted: Array) -> None:
+    for first in range(0, len(pixels), len(keys)):
+        batch = painted[first:]
+        for i in range(_make_keys(pixels, first, keys, key_bytes)):
+            batch[i] = table[keys[i]]

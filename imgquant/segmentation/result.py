@@ -1,0 +1,139 @@
+"""A segmented image, and the files that it can be saved as."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from imgquant._atomic import atomic_write
+from imgquant._types import Array, PathLike
+from imgquant.color import white_level
+from imgquant.imagefile.picture import Metadata, Picture, with_alpha
+from imgquant.imagefile.write import encode_image, encode_indexed_png, encode_preview
+from imgquant.segmentation.palette import Palette, hex_colors
+
+_MAX_INDEXED = 256
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledImage:
+    """An image in which each label has one colour.
+
+    Attributes:
+        labels: (H, W) uint8 or uint16. Label i has row i − 1 of `palette`; 0 marks pixels left out.
+        palette: (k, 1) grey or (k, 3) RGB, in the input's dtype and scale.
+        counts: (k,) the exact number of pixels with each label.
+        psnr: Of `image` against the input, in dB, over the pixels that count; inf if equal.
+        alpha: (H, W) the input's own, if it had any.
+    """
+
+    labels: Array = field(repr=False)
+    palette: Array
+    counts: Array
+    psnr: float
+    alpha: Array | None = field(repr=False)
+    metadata: Metadata = field(repr=False)
+
+    @property
+    def shares(self) -> Array:
+        """(k,) each label's fraction of the pixels that count."""
+        return self.counts / max(1, self.counts.sum())
+
+    @property
+    def hex(self) -> list[str]:
+        return hex_colors(self.palette)
+
+    @property
+    def caption(self) -> str:
+        return f"K = {len(self.palette)}, {self.psnr:.1f} dB"
+
+    @cached_property
+    def image(self) -> Array:
+        """(H, W[, C]) like the input. Pixels left out are transparent, or NaN among floats."""
+        is_float = self.palette.dtype.kind == "f"
+        blank = np.full_like(self.palette[:1], np.nan if is_float and self.alpha is None else 0)
+        color = np.vstack([blank, self.palette]).take(self.labels, axis=0)
+        if self.alpha is not None:
+            return with_alpha(color, np.where(self.labels > 0, self.alpha, 0))
+        if is_float or not self._leaves_out:
+            return with_alpha(color, None)
+        opaque = color.dtype.type(white_level(color.dtype))
+        return with_alpha(color, (self.labels > 0) * opaque)
+
+    def mask(self, label: int) -> Array:
+        """(H, W) bool: the pixels with this label."""
+        return self.labels == label
+
+    def table(self) -> list[dict[str, Any]]:
+        """A row for each label: `label`, `hex`, `value`, `pixels` and `share`."""
+        columns = self.hex, self.palette.tolist(), self.counts.tolist(), self.shares.tolist()
+        return [
+            {"label": label, "hex": color, "value": value, "pixels": pixels, "share": share}
+            for label, (color, value, pixels, share) in enumerate(zip(*columns, strict=True), 1)
+        ]
+
+    def save(self, path: PathLike) -> None:
+        """Write `image` as a PNG, indexed whenever that is exact, or as a TIFF."""
+        with atomic_write(path) as stream:
+            stream.write(self.encode(Path(path).suffix))
+
+    def save_labels(self, path: PathLike) -> None:
+        """Write `labels` as a greyscale PNG or TIFF whose values are the labels."""
+        with atomic_write(path) as stream:
+            stream.write(encode_image(Picture(self.labels, None, self.metadata), Path(path).suffix))
+
+    def encode(self, suffix: str = ".png", note: str = "") -> bytes:
+        """The bytes that `save` writes, with `note` stored among them."""
+        if suffix.lower() == ".png" and (indexed := self._indexed()):
+            return encode_indexed_png(*indexed, self.metadata, note)
+        return encode_image(Picture(self.image, None, self.metadata), suffix, note)
+
+    @property
+    def _leaves_out(self) -> bool:
+        return bool(self.counts.sum() < self.labels.size)
+
+    def _indexed(self) -> tuple[Array, Array] | None:
+        """Indices (H, W) and an RGB or RGBA palette that give `image` exactly, if there are any."""
+        k = len(self.palette)
+        if self.palette.dtype != np.uint8 or k > _MAX_INDEXED:
+            return None
+        colors = np.broadcast_to(self.palette, (k, 3))
+        if self.alpha is None and not self._leaves_out:
+            return (self.labels - 1).astype(np.uint8, copy=False), colors
+        opacity = 255 if self.alpha is None else self.alpha
+        pairs = (self.labels - 1).astype(np.uint16) << 8 | opacity
+        pairs[self.labels == 0] = 0  # No pixel that counts has an alpha of 0.
+        is_used = np.zeros(1 << 16, bool)
+        is_used[pairs] = True
+        if len(used := np.flatnonzero(is_used)) > _MAX_INDEXED:
+            return None
+        entries = np.column_stack([colors[used >> 8], used & 255]) * (used > 0)[:, None]
+        return (np.cumsum(is_used) - 1).astype(np.uint8)[pairs], entries.astype(np.uint8)
+
+    def _repr_png_(self) -> bytes:
+        return encode_preview(self.image)
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation(LabelledImage):
+    """The result of `segment`: a `LabelledImage` whose labels are clusters.
+
+    Attributes:
+        k: The number of clusters asked for. An image with fewer colours has fewer.
+        model: The palette with its names and settings, to apply to other images or to save.
+    """
+
+    k: int
+    model: Palette = field(repr=False)
+
+    @property
+    def nominal_bpp(self) -> float:
+        return math.log2(self.k)
+
+    def table(self) -> list[dict[str, Any]]:
+        """As for any `LabelledImage`, with each colour's `name`."""
+        rows = zip(super().table(), self.model.names, strict=True)
+        return [row | {"name": name} for row, name in rows]

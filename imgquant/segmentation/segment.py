@@ -1,0 +1,156 @@
+"""Segmenting an image by colour."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Unpack
+
+import numpy as np
+
+from imgquant._types import Array
+from imgquant.cluster.nearest import Assignment, nearest
+from imgquant.color import at_depth, check_unit_range
+from imgquant.errors import ImgquantError, NoPixelsError
+from imgquant.imagefile.picture import Picture
+from imgquant.imagefile.read import ImageLike, as_picture
+from imgquant.quality import peak_value, psnr
+from imgquant.segmentation.dither import dither
+from imgquant.segmentation.features import Features
+from imgquant.segmentation.fitting import ClusterCount, fit_samples
+from imgquant.segmentation.palette import Palette
+from imgquant.segmentation.palettefile import PaletteLike, as_palette
+from imgquant.segmentation.pooling import pool, portable
+from imgquant.segmentation.result import Segmentation
+from imgquant.segmentation.samples import Samples, counted_rows
+from imgquant.segmentation.selection import counted_pixels
+from imgquant.segmentation.settings import Options, Settings
+from imgquant.segmentation.specks import absorb_specks
+
+
+def segment(
+    image: ImageLike,
+    k: ClusterCount | None = None,
+    *,
+    palette: PaletteLike | None = None,
+    mask: ImageLike | None = None,
+    **options: Unpack[Options],
+) -> Segmentation:
+    """Cluster an image's pixels by colour, in sRGB, and give each pixel its cluster's colour.
+
+    Args:
+        image: An array (H, W[, C]), a Pillow image or a path. Transparent pixels are left out.
+        k: The number of clusters, up to 4,096, or "auto". Labels run from dark to light.
+        palette: Instead of `k`, a palette to apply, in its own order: a `Palette`, a palette file,
+            or colours as a list or as "#rrggbb,#rrggbb".
+        mask: An image or array (H, W). Pixels where it is black, or False, are left out.
+        **options: space, metric, spatial, pin, seed, min_size, dither, ignore, tolerance.
+            See `Options`.
+    """
+    if palette is not None and k is None:
+        model = as_palette(palette).updated(options)
+        return Segmenter(as_picture(image), mask, model.settings).apply(model)
+    if k is None or palette is not None:
+        raise ImgquantError("give either k, the number of clusters, or a palette")
+    return Segmenter(as_picture(image), mask, Settings().updated(options)).segment(k)
+
+
+def fit_palette(
+    images: Iterable[ImageLike],
+    k: ClusterCount,
+    *,
+    mask: ImageLike | None = None,
+    **options: Unpack[Options],
+) -> Palette:
+    """Fit one palette to all the pixels of `images`, holding one image at a time.
+
+    The other arguments are those of `segment`.
+    """
+    if isinstance(images, str | os.PathLike) or not isinstance(images, Iterable):
+        raise ImgquantError("images must be a list of images, even of one")
+    if isinstance(images, np.ndarray) and images.ndim < 4:
+        raise ImgquantError("images must be a list of images; for a grey stack, use list(stack)")
+    settings = Settings().updated(options)
+    parts = shared_samples(map(as_picture, images), mask, settings)
+    return fit_samples(pool(parts, settings.seed), k, settings)
+
+
+def shared_samples(
+    pictures: Iterable[Picture], mask: ImageLike | None, settings: Settings
+) -> Iterator[Samples]:
+    """What each picture adds to a shared palette."""
+    for picture in pictures:
+        with suppress(NoPixelsError):
+            yield portable(Segmenter(picture, mask, settings).samples, settings.seed)
+
+
+def empty_segmentation(picture: Picture, palette: Palette, asked: ClusterCount) -> Segmentation:
+    """For a frame in which no pixel counts, such as a blank one in an animation."""
+    labels = np.zeros(picture.pixels.shape[:2], np.uint8)
+    counts = np.zeros(len(palette), np.int64)
+    k = len(palette) if asked == "auto" else int(asked)
+    return Segmentation(labels, palette.colors, counts, np.inf, None, picture.metadata, k, palette)
+
+
+class Segmenter:
+    """An image with its colours counted, ready for any number of palettes."""
+
+    def __init__(self, picture: Picture, mask: ImageLike | None, settings: Settings) -> None:
+        self.picture = picture.in_srgb()
+        self.settings = settings
+        self.counted = counted_pixels(self.picture, mask, settings)
+        self.samples = Samples.of(self.picture.color, self.counted, settings.spatial > 0)
+
+    def segment(self, k: ClusterCount) -> Segmentation:
+        return self.apply(fit_samples(self.samples, k, self.settings), k)
+
+    def apply(self, palette: Palette, asked: ClusterCount = "auto") -> Segmentation:
+        """Label the image with `palette`, which may have fewer colours than were `asked` for."""
+        picture, samples, settings = self.picture, self.samples, self.settings
+        colors = self._at_own_depth(palette.colors)
+        embed = palette.embedding.colors_only().embed
+        dtype = np.uint8 if len(palette) <= 255 else np.uint16
+        if settings.dither:
+            labels = dither(picture.color, self.counted, palette.colors, embed).astype(dtype)
+        else:
+            rows = self._nearest(palette)
+            labels = self._on_image(
+                samples.per_pixel(np.add(rows, 1, dtype=dtype, casting="unsafe"))
+            )
+        if settings.min_size > 1:
+            labels = absorb_specks(labels, embed(palette.colors), settings.min_size)
+        if settings.dither or settings.min_size > 1:
+            samples = Samples(counted_rows(picture.color, self.counted))
+            rows = counted_rows(labels[..., None], self.counted)[:, 0] - 1
+
+        counts, _, error = samples.measure(rows, colors)
+        quality = psnr(error / counts.sum() / colors.shape[1], peak_value(samples.colors))
+        alpha = None if picture.alpha is None else picture.alpha.copy()
+        k = len(palette) if asked == "auto" else int(asked)
+        return Segmentation(labels, colors, counts, quality, alpha, picture.metadata, k, palette)
+
+    def _at_own_depth(self, colors: Array) -> Array:
+        """A palette's colours like the image's, but in RGB if they are not all grey."""
+        own = self.samples.colors
+        if colors.dtype.kind != own.dtype.kind:
+            check_unit_range(colors)
+            check_unit_range(own)
+        channels = own.shape[1] if (colors == colors[:, :1]).all() else 3
+        return np.broadcast_to(at_depth(colors, own.dtype), (len(colors), 3))[:, :channels].copy()
+
+    def _nearest(self, palette: Palette) -> Array:
+        """The row (n,) of `palette` for each sample."""
+        features = Features(self.samples, palette.embedding)
+        manhattan = palette.embedding.metric.name == "manhattan"
+        if self.samples.histogram and features.are_histogram_tiles:
+            assignment = Assignment(self.samples.histogram.tiles, manhattan)
+            assignment.assign(np.ascontiguousarray(palette.centers))
+            return assignment.points.flat(assignment.labels)
+        return nearest(features, palette.centers, manhattan)[0]
+
+    def _on_image(self, values: Array) -> Array:
+        """`values` (n,) of the counted pixels as (H, W), with 0 for the rest."""
+        if self.counted is None:
+            return values.reshape(self.picture.pixels.shape[:2])
+        spread = np.zeros(self.counted.shape, values.dtype)
+        spread[self.counted] = values
+        return spread
