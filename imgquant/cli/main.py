@@ -1,5 +1,7 @@
 """The `imgquant` program."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -47,6 +49,9 @@ def main() -> None:
     logging.basicConfig(handlers=[_CompileNotice()])
     logging.getLogger("imgquant.compile").setLevel(logging.INFO)
     warnings.filterwarnings("ignore", module="PIL|tifffile|imagecodecs|netpbmfile|imgquant.plot")
+    # Imports make many objects and no garbage; collecting as they do costs a tenth of a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # Like Ctrl-C, a polite kill removes a half-written file.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if reconfigure := getattr(sys.stdout, "reconfigure", None):

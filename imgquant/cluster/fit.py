@@ -1,5 +1,6 @@
 """The one K-Means: search widely on a summary of the points, then refine on all of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from imgquant.cluster.summary import Grid, sample, summarize
 from imgquant.cluster.tiles import Tiles
 from imgquant.cluster.zorder import PrincipalAxes, z_order
 
-_REFINED_TOL = 2e-4
+_REFINED_TOL = 3e-4
 _FEW_CENTERS = 16
 _MAX_MISSED = 1 << 14
 
@@ -26,6 +27,8 @@ class Problem:
     Attributes:
         pins: (rules.pinned, d) the first centres, which do not move.
         dtype: The precision to work in.
+        rank: Gives the keys (k,) by which the caller will order the centres (k, d). Starting in
+            that order saves a pass over the points.
     """
 
     k: int
@@ -33,12 +36,13 @@ class Problem:
     rng: np.random.Generator
     pins: Array | None = None
     dtype: type = np.float32
+    rank: Callable[[Array], Array] | None = None
 
     def fit_tiles(self, points: Tiles, grid: Grid | None) -> Lloyd:
         """Fit to points that are in Z-order already, or that have no `grid`."""
         k, free = self.k, replace(self.rules, integer=False)
         # A cell's centroid says more about the points than one of them drawn at random does.
-        size = (1024 + 24 * k) * (1 if grid else 4)
+        size = (768 + 18 * k) * (1 if grid else 4)
         sizes = [size] if points.count > 2 * size else []
         if k > _FEW_CENTERS and points.count > 24 * size:
             sizes.append(8 * size)
@@ -50,7 +54,10 @@ class Problem:
             run = self._refine(summary, run, free)
         if run and grid and self.rules.integer and k <= _FEW_CENTERS:
             # The summary has placed so few centres to within their rounding.
-            return Lloyd(points, run.centers.round(), self.rules, self.rng).grow(k)
+            centers = run.centers.round()
+            if self.rank and not self.rules.pinned:
+                centers = centers[np.argsort(self.rank(centers), kind="stable")]
+            return Lloyd(points, centers, self.rules, self.rng).grow(k)
         return self._refine(points, run, free).obey(self.rules)
 
     def fit(self, points: Array, weights: Array | None = None) -> tuple[Lloyd, Array]:

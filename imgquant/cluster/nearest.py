@@ -1,6 +1,6 @@
 """The assignment step: each point's nearest centre, exactly."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -24,8 +24,9 @@ from imgquant.cluster.tiles import EUCLIDEAN, Tiles, cost_to
 # Boxes rule out too little to repay the test with few centres or many dimensions.
 _PRUNE_FROM_CENTERS = 12
 MAX_BOX_DIMENSIONS = 16
-# Tile-centre-axis products in one task: about 0.2 ms, several times the cost of waking a thread.
-_WORK_PER_TASK = 200_000
+# Tile-centre-axis products in one task: about 0.3 ms, a few times the cost of waking a thread.
+_WORK_PER_TASK = 250_000
+_MAX_TASKS = 32
 _ROWS_PER_TASK = 1 << 14
 
 
@@ -52,30 +53,36 @@ class Assignment:
         self.labels = np.empty(points.weights.shape, np.int32)
         self.costs = np.empty_like(points.weights)
         self.tile_costs = np.empty(len(points.weights))
-        self._scratch: dict[tuple[int, int], tuple[Array, Array, Array]] = {}
+        self._plans: dict[int, tuple[int, dict[int, tuple[Any, ...]]]] = {}
 
     def assign(self, centers: Array) -> float:
         """Assign the points to `centers` (k, d), in the points' dtype; return the total cost."""
-        points = self.points
-        k, dimensions = centers.shape
+        k = len(centers)
+        size, tasks = self._plans.get(k) or self._plans.setdefault(k, self._plan(k))
+        if len(tasks) == 1:
+            return _assign(centers, *tasks[0])
+        return sum(
+            map_chunks(lambda start, _: _assign(centers, *tasks[start]), len(self.costs), size)
+        )
+
+    def _plan(self, k: int) -> tuple[int, dict[int, tuple[Any, ...]]]:
+        """The tiles in a task, and the kernel's arguments for the task at each first tile."""
+        points, dimensions, tiles = self.points, self.points.dimensions, len(self.costs)
         prune = k >= _PRUNE_FROM_CENTERS and dimensions <= MAX_BOX_DIMENSIONS and not self.manhattan
-        groups = -(-k // LANES)
         boxes = points.boxes if prune else points.values  # Unread unless pruning.
-
-        def work(start: int, stop: int) -> float:
-            if (scratch := self._scratch.get((start, k))) is None:
-                scratch = self._scratch[start, k] = (
-                    np.empty((groups, dimensions, LANES), centers.dtype),
-                    np.empty((groups, LANES), centers.dtype),
-                    np.empty(k, np.int32),
-                )
-            return _assign(
-                points.values, points.weights, boxes, centers, self.manhattan, prune, start, stop,
-                *scratch, self.labels, self.costs, self.tile_costs,
-            )  # fmt: skip
-
-        per_tile = (dimensions + 2) * (3 * groups + 12 if prune else k + 2)
-        return sum(map_chunks(work, len(points.values), _WORK_PER_TASK // per_tile + 1))
+        groups = -(-k // LANES)
+        work = tiles * (dimensions + 2) * (3 * groups + 12 if prune else k + 4)
+        size = -(-tiles // min(2 * (work // _WORK_PER_TASK // 2) or 1, _MAX_TASKS))
+        return size, {
+            start: (
+                points.values, points.weights, boxes, self.manhattan, prune,
+                start, min(start + size, tiles),
+                np.empty((groups, dimensions, LANES), boxes.dtype),
+                np.empty((groups, LANES), boxes.dtype), np.empty(k, np.int32),
+                self.labels, self.costs, self.tile_costs,
+            )
+            for start in range(0, tiles, size)
+        }  # fmt: skip
 
 
 def nearest(points: Rows, centers: Array, manhattan: bool = False) -> tuple[Array, Array]:
@@ -100,10 +107,10 @@ def nearest(points: Rows, centers: Array, manhattan: bool = False) -> tuple[Arra
 
 @kernel
 def _assign(
+    centers: Array,
     values: Array,
     weights: Array,
     boxes: Array,
-    centers: Array,
     manhattan: bool,
     prune: bool,
     start: int,

@@ -8,8 +8,8 @@ from imgquant.cluster.merging import merge_centers
 from imgquant.cluster.tiles import Tiles
 
 STRIDE = 1.7  # Overshooting the mean about halves the number of rounds.
-_CROWDED_TOL = 1e-2
-_SETTLED_TOL = 1e-3
+_CROWDED_TOL = 5e-2
+_SETTLED_TOL = 1.5e-3
 
 
 def search(points: Tiles, k: int, rules: Rules, rng: np.random.Generator, pins: Array) -> Lloyd:
@@ -22,11 +22,12 @@ def search(points: Tiles, k: int, rules: Rules, rng: np.random.Generator, pins: 
     if k == rules.pinned:
         return run
     # With few centres, one in the wrong place costs much, and an attempt costs little.
-    starts, swaps = (2, 9) if k <= 32 else (1, 4)
+    starts = 2 if k <= 6 else 1
+    swaps = min(k, 8) if k <= 32 else 2
     best, lowest = run.centers, np.inf
     for attempt in range(starts + swaps):
         run.restart(first_centers() if attempt < starts else best)
-        extra = k // 2 if attempt < starts else k // 7 + int(rng.integers(1, 4))
+        extra = (k if k <= 32 else k // 2) if attempt < starts else k // 7 + int(rng.integers(1, 4))
         _crowd_and_thin(run, k, extra)
         if run.objective < lowest:
             best, lowest = run.centers, run.objective

@@ -6,6 +6,7 @@ import zlib
 from dataclasses import asdict, dataclass
 from typing import Self
 
+import imagecodecs
 import numpy as np
 
 from imgquant._types import Array
@@ -126,7 +127,7 @@ def pack_rows(rows: Array) -> bytes:
     """Unsigned `rows` (n, m), losslessly: each row's difference from the one before, deflated."""
     steps = rows.astype(rows.dtype.newbyteorder("<"), order="C")
     steps[1:] -= rows[:-1]
-    return zlib.compress(steps.tobytes())
+    return bytes(imagecodecs.deflate_encode(steps.tobytes()))
 
 
 def unpack_rows(data: bytes, shape: tuple[int, int], dtype: type) -> Array:

@@ -1,6 +1,7 @@
 """Encoding pictures as PNG or TIFF."""
 
 import io
+import struct
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +18,10 @@ from imgquant.imagefile.picture import Metadata, Picture
 SUFFIXES = (".png", ".tif", ".tiff")
 SOFTWARE = "imgquant"
 
-_PNG_HEADER_BYTES = 33
+_COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # By the number of channels.
+_INDEXED = 3
+_FILTER_UP = 2
+_CHUNK_BYTES = 1 << 20
 _INCHES_PER_METRE = 1 / 0.0254
 
 
@@ -31,17 +35,30 @@ def encode_image(picture: Picture, suffix: str = ".png", note: str = "") -> byte
         return _encode_tiff(picture, note)
     if picture.pixels.dtype.kind == "f":
         raise ImgquantError("PNG cannot hold float values: name the output .tif")
-    png = imagecodecs.png_encode(np.ascontiguousarray(picture.pixels), level=3)
-    return _with_chunks(bytes(png), picture.metadata, picture.profile, note)
+    planes = np.atleast_3d(picture.pixels)
+    height, width, channels = planes.shape
+    samples = planes.astype(planes.dtype.newbyteorder(">"), order="C", copy=False)
+    rows = samples.reshape(height, -1).view(np.uint8)
+    lines = np.empty((height, 1 + rows.shape[1]), np.uint8)
+    lines[:, 0], lines[0, 1:] = _FILTER_UP, rows[0]
+    np.subtract(rows[1:], rows[:-1], out=lines[1:, 1:])
+    chunks = _describing_chunks(picture.metadata, picture.profile, note)
+    return _png(width, 8 * planes.itemsize, _COLOR_TYPES[channels], chunks, lines, level=3)
 
 
 def encode_indexed_png(indices: Array, palette: Array, metadata: Metadata, note: str) -> bytes:
     """A PNG of uint8 `indices` (H, W) into a uint8 `palette` (n, 3), or (n, 4) with alpha."""
-    image = Image.fromarray(indices)
-    image.putpalette(palette.tobytes(), "RGB" if palette.shape[1] == 3 else "RGBA")
-    stream = io.BytesIO()
-    image.save(stream, "PNG", compress_level=6)
-    return _with_chunks(stream.getvalue(), metadata, None, note)
+    height, width = indices.shape
+    depth = next(bits for bits in (1, 2, 4, 8) if len(palette) <= 1 << bits)
+    per_byte = 8 // depth
+    lines = np.zeros((height, 1 + -(-width // per_byte)), np.uint8)
+    for slot in range(per_byte):
+        column = indices[:, slot::per_byte]
+        lines[:, 1 : 1 + column.shape[1]] |= column * np.uint8(1 << 8 - depth * (slot + 1))
+    chunks = [*_describing_chunks(metadata, None, note), (b"PLTE", palette[:, :3].tobytes())]
+    if palette.shape[1] == 4:
+        chunks.append((b"tRNS", palette[:, 3].tobytes()))
+    return _png(width, depth, _INDEXED, chunks, lines, level=6)
 
 
 def read_note(path: Path) -> str | None:
@@ -119,21 +136,36 @@ def encode_preview(pixels: Array) -> bytes:
     return encode_image(Picture(thumbnail(pixels)))
 
 
-def _with_chunks(png: bytes, metadata: Metadata, profile: bytes | None, note: str) -> bytes:
-    chunks = io.BytesIO()
-    PngImagePlugin.putchunk(chunks, b"tEXt", b"Software\0" + SOFTWARE.encode())
+def _png(
+    width: int, depth: int, kind: int, chunks: list[tuple[bytes, bytes]], lines: Array, level: int
+) -> bytes:
+    """Put together here, since libdeflate is several times as fast as the PNG libraries' zlib."""
+    stream = io.BytesIO()
+    stream.write(b"\x89PNG\r\n\x1a\n")
+    header = struct.pack(">IIBB3x", width, len(lines), depth, kind)
+    data = bytes(imagecodecs.deflate_encode(lines.data, level=level))
+    pieces = [(b"IDAT", data[at : at + _CHUNK_BYTES]) for at in range(0, len(data), _CHUNK_BYTES)]
+    for name, body in [(b"IHDR", header), *chunks, *pieces, (b"IEND", b"")]:
+        PngImagePlugin.putchunk(stream, name, body)
+    return stream.getvalue()
+
+
+def _describing_chunks(
+    metadata: Metadata, profile: bytes | None, note: str
+) -> list[tuple[bytes, bytes]]:
+    chunks = [(b"tEXt", b"Software\0" + SOFTWARE.encode())]
     if note:
-        PngImagePlugin.putchunk(chunks, b"zTXt", b"Comment\0\0" + zlib.compress(note.encode()))
+        chunks.append((b"zTXt", b"Comment\0\0" + zlib.compress(note.encode())))
     if profile:
-        PngImagePlugin.putchunk(chunks, b"iCCP", b"ICC profile\0\0" + zlib.compress(profile))
+        chunks.append((b"iCCP", b"ICC profile\0\0" + zlib.compress(profile)))
     if metadata.dpi:
         per_metre = np.rint(np.multiply(metadata.dpi, _INCHES_PER_METRE)).astype(">u4")
-        PngImagePlugin.putchunk(chunks, b"pHYs", per_metre.tobytes() + b"\1")
+        chunks.append((b"pHYs", per_metre.tobytes() + b"\1"))
     if metadata.date:
         exif = Image.Exif()
         details = exif.get_ifd(ExifTags.IFD.Exif)
         details[ExifTags.Base.DateTimeOriginal] = metadata.date
         if metadata.utc_offset:
             details[ExifTags.Base.OffsetTimeOriginal] = metadata.utc_offset
-        PngImagePlugin.putchunk(chunks, b"eXIf", exif.tobytes().removeprefix(b"Exif\0\0"))
-    return png[:_PNG_HEADER_BYTES] + chunks.getvalue() + png[_PNG_HEADER_BYTES:]
+        chunks.append((b"eXIf", exif.tobytes().removeprefix(b"Exif\0\0")))
+    return chunks

@@ -16,14 +16,15 @@ if TYPE_CHECKING:
     from imgquant.segmentation.result import LabelledImage
 
 _PANEL_INCHES = 3.0
-_TITLE_INCHES = 0.55
+_TITLE_LINE_INCHES = 0.2
 
 
 def compare(rows: Sequence[Sequence[tuple[str, Array]]]) -> Figure:
     """A grid of (title, image) panels. The first image of a row sets its black and white."""
     aspects = [np.clip(row[0][1].shape[0] / row[0][1].shape[1], 0.25, 1.6) for row in rows]
-    heights = [_PANEL_INCHES * aspect + _TITLE_INCHES for aspect in aspects]
-    size = _PANEL_INCHES, sum(heights) / len(rows)
+    title_lines = sum(max(len(title.splitlines()) for title, _ in row) for row in rows)
+    height = _PANEL_INCHES * sum(aspects) + _TITLE_LINE_INCHES * title_lines
+    size = _PANEL_INCHES, height / len(rows) + 0.08
     columns = max(map(len, rows))
     canvas, grid = figure(len(rows), columns, size, squeeze=False, height_ratios=aspects)
     for axes in grid.flat:

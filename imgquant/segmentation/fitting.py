@@ -52,8 +52,7 @@ def fit_samples(samples: Samples, k: ClusterCount, settings: Settings) -> Palett
         run, labels = problem.fit_sampled(features, limit, _TOL, samples.counts)
         colors = run.centers
         if not embedding.is_identity:
-            counts, sums, _ = samples.measure(labels, np.zeros((len(run.centers), 1)))
-            colors = sums / counts.clip(1)[:, None]
+            colors = samples.means(labels, len(run.centers))
 
     colors = as_dtype(colors, samples.colors.dtype)
     colors[: len(pinned)] = pinned
@@ -69,8 +68,9 @@ def _problem(features: Features, k: int, pins: Array, seed: int) -> Problem:
         greys = np.flatnonzero((channels == channels[0]).all(axis=0))
         pins = np.vstack([pins, features[greys[:1]]])
     integer = embedding.is_identity and embedding.dtype.startswith("uint")
+    rank = brightness if embedding.is_identity else None
     rules = metric.rules(len(pins), integer)
-    return Problem(k, rules, np.random.default_rng(seed), pins, embedding.precision)
+    return Problem(k, rules, np.random.default_rng(seed), pins, embedding.precision, rank)
 
 
 def _settle_in_order(run: Lloyd) -> Lloyd:

@@ -15,9 +15,13 @@ from imgquant.cluster.summary import Grid
 from imgquant.cluster.tiles import Tiles
 
 _BATCH = 1024  # Keys are made so many at a time, in a loop that vectorises.
-_PAGE_ROWS = 8  # Tables are mostly empty, and are read in pages of so many rows of LANES keys.
-_PIXELS_PER_TABLE = 1 << 20  # Each thread fills a table of its own, unless there is little to do.
-_MAX_TABLES = 4
+# Tables are mostly empty, so they hold only the pages of keys that occur, in the order met.
+_PAGE_BITS = 12
+_PAGE = 1 << _PAGE_BITS
+_PAGE_ROWS = _PAGE // LANES
+# For fewer pixels, waking a thread and moving the data to its cache costs more than it saves.
+_PIXELS_PER_TASK = 1 << 20
+_MAX_TABLES = 8
 
 
 class Histogram:
@@ -36,19 +40,24 @@ class Histogram:
         self._bytes = np.ascontiguousarray(pixels).view(np.uint8).view()
         self._bytes.flags.writeable = False
 
-        size = -(-count // min(thread_count(), _MAX_TABLES, count // _PIXELS_PER_TABLE + 1))
-        rows = (1 << 8 * self._bytes.shape[1]) // LANES
-        tables = np.zeros((-(-count // size), rows, LANES), np.uint8)
+        # Each thread fills a table of its own.
+        size = -(-count // min(thread_count(), _MAX_TABLES, count // _PIXELS_PER_TASK + 1))
+        pages = -(-(1 << 8 * self._bytes.shape[1]) // _PAGE)
+        # Where each page starts in each table. Absent pages share a blank one at 0.
+        starts = np.zeros((-(-count // size), pages), np.uint32)
+        tables = np.empty((len(starts), (min(pages, size) + 1) * _PAGE_ROWS, LANES), np.uint8)
+        tables[:, :_PAGE_ROWS] = 0
 
         def tally(start: int, stop: int) -> Array:
             carries = np.empty((stop - start) // 255 + 1, np.uint32)
-            table = tables[start // size].ravel()
-            return carries[: _tally(self._bytes[start:stop], *_key_buffer(), table, carries)]
+            own = starts[start // size], tables[start // size].ravel()
+            return carries[: _tally(self._bytes[start:stop], *_key_buffer(), *own, carries)]
 
-        carried, repeats = np.unique(
-            np.concatenate(map_chunks(tally, count, size)), return_counts=True
-        )
-        keys, self.counts = _read_tables(tables)
+        carries = np.concatenate(map_chunks(tally, count, size))
+        carried, repeats = np.unique(carries, return_counts=True)
+        is_used = starts.any(axis=0)
+        self._starts = ((np.cumsum(is_used) - 1).clip(0) * _PAGE).astype(np.uint32)
+        keys, self.counts = _read_tables(starts, tables, np.flatnonzero(is_used))
         self.counts[keys.searchsorted(carried)] += 255 * repeats.astype(np.uint32)
         if channels == 1:
             self.colors = keys[:, None].astype(pixels.dtype)
@@ -56,22 +65,18 @@ class Histogram:
         else:
             self.colors, self.tiles = _rgb_of(keys, self.counts)
         self.grid = Grid(keys, 2.0 ** (np.arange(32) // channels))
-        self._table = tables[0].ravel()
 
     def paint(self, values: Array) -> Array:
         """Give each pixel (n,) the entry of `values` (colours,) for its colour."""
         keys = self.grid.keys
-        # The counts are no longer needed, and their memory is already in the cache.
-        table = (
-            self._table if values.dtype == np.uint8 else np.empty(len(self._table), values.dtype)
-        )
-        map_chunks(lambda a, b: _scatter(keys[a:b], values[a:b], table), len(keys), 1 << 16)
+        table = self._starts, np.empty(self._starts[-1] + _PAGE, values.dtype)
+        map_chunks(lambda a, b: _scatter(keys[a:b], values[a:b], *table), len(keys), 1 << 17)
         painted = np.empty(len(self._bytes), values.dtype)
 
         def look_up(start: int, stop: int) -> None:
-            _look_up(self._bytes[start:stop], *_key_buffer(), table, painted[start:stop])
+            _look_up(self._bytes[start:stop], *_key_buffer(), *table, painted[start:stop])
 
-        map_chunks(look_up, len(painted), 1 << 18 if len(painted) < 1 << 22 else 1 << 21)
+        map_chunks(look_up, len(painted), _PIXELS_PER_TASK)
         return painted
 
 
@@ -80,18 +85,19 @@ def _key_buffer() -> tuple[Array, Array]:
     return keys, keys.view(np.uint8)
 
 
-def _read_tables(tables: Array) -> tuple[Array, Array]:
-    """The keys that occur in any table, ascending, and their summed counts."""
-    sizes = np.empty(tables.shape[1] // _PAGE_ROWS, np.uint16)
-    map_chunks(lambda start, stop: _survey(tables, start, stop, sizes), len(sizes), 1 << 14)
-    pages = np.flatnonzero(sizes != 0)
-    offsets = np.append(0, np.cumsum(sizes[pages], dtype=np.int64))
+def _read_tables(starts: Array, tables: Array, pages: Array) -> tuple[Array, Array]:
+    """The keys on these `pages` that occur in any table, ascending, and their summed counts."""
+    rows = np.ascontiguousarray(starts[:, pages].T // LANES)
+    sizes = np.empty(len(pages), np.int64)
+    per_task = len(pages) if len(tables) == 1 else 128
+    map_chunks(lambda a, b: _survey(tables, rows[a:b], sizes[a:b]), len(pages), per_task)
+    offsets = np.append(0, np.cumsum(sizes))
     keys, counts = np.empty((2, offsets[-1]), np.uint32)
-    map_chunks(
-        lambda start, stop: _collect(tables, pages[start:stop], offsets[start], keys, counts),
-        len(pages),
-        1024,
-    )
+
+    def collect(start: int, stop: int) -> None:
+        _collect(tables, rows[start:stop], pages[start:stop], offsets[start], keys, counts)
+
+    map_chunks(collect, len(pages), per_task)
     return keys, counts
 
 
@@ -142,62 +148,79 @@ def _unpack(keys: Array, values: Array, colors: Array) -> None:
                 colors[tile, 3 * lane + channel] = np.int32(values[tile, channel, lane])
 
 
+@inline
+def _address(starts: Array, key: int) -> int:
+    return u(starts[key >> _PAGE_BITS] + (key & _PAGE - 1))
+
+
 @kernel
-def _tally(pixels: Array, keys: Array, key_bytes: Array, table: Array, carries: Array) -> int:
+def _tally(
+    pixels: Array, keys: Array, key_bytes: Array, starts: Array, table: Array, carries: Array
+) -> int:
     """Count in single bytes, to stay in the cache. Each 255 that do not fit are a carry."""
-    carried = 0
+    carried, used = 0, _PAGE
     for first in range(0, len(pixels), len(keys)):
         for i in range(_make_keys(pixels, first, keys, key_bytes)):
             key = keys[i]
-            table[key] = count = np.uint8(table[key] + 1)
+            if starts[key >> _PAGE_BITS] == 0:
+                starts[key >> _PAGE_BITS] = used
+                for offset in range(_PAGE):
+                    table[u(used + offset)] = 0
+                used += _PAGE
+            address = _address(starts, key)
+            table[address] = count = np.uint8(table[address] + 1)
             if count == 0:
-                table[key] = 1
+                table[address] = 1
                 carries[carried] = key
                 carried += 1
     return carried
 
 
 @inline
-def _present(tables: Array, row: int) -> int:
+def _present(tables: Array, first_rows: Array, row: int) -> int:
     present = 0
     for table in range(len(tables)):
-        present |= bits(load(tables, (table, row)) != 0)
+        present |= bits(load(tables, (table, first_rows[table] + row)) != 0)
     return present
 
 
 @kernel
-def _survey(tables: Array, start: int, stop: int, sizes: Array) -> None:
-    for page in range(start, stop):
+def _survey(tables: Array, first_rows: Array, sizes: Array) -> None:
+    for page in range(len(sizes)):
         size = 0
         for row in range(_PAGE_ROWS):
-            size += bit_count(_present(tables, page * _PAGE_ROWS + row))
+            size += bit_count(_present(tables, first_rows[page], row))
         sizes[page] = size
 
 
 @kernel
-def _collect(tables: Array, pages: Array, found: int, keys: Array, counts: Array) -> None:
-    for page in pages:
-        for row in range(page * _PAGE_ROWS, (page + 1) * _PAGE_ROWS):
-            present = _present(tables, row)
+def _collect(
+    tables: Array, first_rows: Array, pages: Array, found: int, keys: Array, counts: Array
+) -> None:
+    for page in range(len(pages)):
+        for row in range(_PAGE_ROWS):
+            present = _present(tables, first_rows[page], row)
             while present:
                 lane = lowest_bit(present)
                 present &= present - 1
                 count = 0
                 for table in range(len(tables)):
-                    count += tables[table, u(row), lane]
-                keys[u(found)], counts[u(found)] = row * LANES + lane, count
+                    count += tables[table, u(first_rows[page, table] + row), lane]
+                keys[u(found)], counts[u(found)] = pages[page] * _PAGE + row * LANES + lane, count
                 found += 1
 
 
 @kernel
-def _scatter(keys: Array, values: Array, table: Array) -> None:
+def _scatter(keys: Array, values: Array, starts: Array, table: Array) -> None:
     for i in range(len(keys)):
-        table[keys[i]] = values[i]
+        table[_address(starts, keys[i])] = values[i]
 
 
 @kernel
-def _look_up(pixels: Array, keys: Array, key_bytes: Array, table: Array, painted: Array) -> None:
+def _look_up(
+    pixels: Array, keys: Array, key_bytes: Array, starts: Array, table: Array, painted: Array
+) -> None:
     for first in range(0, len(pixels), len(keys)):
         batch = painted[first:]
         for i in range(_make_keys(pixels, first, keys, key_bytes)):
-            batch[i] = table[keys[i]]
+            batch[i] = table[_address(starts, keys[i])]

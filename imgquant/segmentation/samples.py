@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from imgquant._compile import kernel
+from imgquant._compile import i64, kernel, u
 from imgquant._threads import map_chunks
 from imgquant._types import Array
 from imgquant.imagefile.picture import contiguous
@@ -60,28 +60,27 @@ class Samples:
         """Spread `values` (n,) from the samples to the counted pixels."""
         return self.histogram.paint(values) if self.histogram else values
 
-    def measure(self, labels: Array, palette: Array) -> tuple[Array, Array, float]:
-        """Each cluster's pixels (k,) and colour sums (k, C), and the squared error of `palette`.
+    def means(self, labels: Array, k: int) -> Array:
+        """The mean colour (k, C) of the samples with each of `labels` (n,); 0 if there are none."""
+        counts = np.bincount(labels, self.counts, k).clip(min=1e-300)
+        weighted = (
+            c if self.counts is None else c * self.counts.astype(float) for c in self.colors.T
+        )
+        return np.column_stack([np.bincount(labels, channel, k) / counts for channel in weighted])
 
-        `labels` (n,) are rows of `palette` (k, C or 3).
-        """
-        channels = self.colors.shape[1]
+    def measure(self, labels: Array, palette: Array) -> tuple[Array, float]:
+        """The pixels (k,) that `labels` (n,) give each row of `palette`, and their squared error."""
         targets = np.array(palette, np.float64, order="C")
-        counts = np.empty(0) if self.counts is None else self.counts
+        counts = np.empty(0, np.uint32) if self.counts is None else self.counts
 
-        def work(start: int, stop: int) -> Array:
-            totals = np.zeros((len(palette), channels + 2))
-            _measure(
-                np.require(self.colors[start:stop], requirements=["C", "W"]),
-                counts[start:stop].astype(np.float64),
-                labels[start:stop].astype(np.int32, copy=False),
-                targets,
-                totals,
-            )
-            return totals
+        def work(start: int, stop: int) -> tuple[Array, float]:
+            pixels = np.zeros(len(palette), np.int64)
+            colors = np.require(self.colors[start:stop], requirements=["C", "W"])
+            rows = labels[start:stop].astype(np.int32, copy=False)
+            return pixels, _measure(colors, counts[start:stop], rows, targets, pixels)
 
-        totals = np.sum(map_chunks(work, len(labels), 1 << 16), axis=0)
-        return totals[:, -2].round().astype(np.int64), totals[:, :-2], float(totals[:, -1].sum())
+        pixels, errors = zip(*map_chunks(work, len(labels), 1 << 17), strict=True)
+        return np.sum(pixels, axis=0), sum(errors)
 
 
 def counted_rows(color: Array, counted: Array | None) -> Array:
@@ -94,16 +93,20 @@ def counted_rows(color: Array, counted: Array | None) -> Array:
 
 
 @kernel
-def _measure(colors: Array, counts: Array, labels: Array, palette: Array, totals: Array) -> None:
-    """Add to `totals` (k, C + 2) each cluster's colour sums, pixels and squared error."""
-    channels = colors.shape[1]
+def _measure(colors: Array, counts: Array, labels: Array, palette: Array, pixels: Array) -> float:
+    # Grey is compared with each channel of an RGB palette.
+    step = 1 if colors.shape[1] == 3 else 0
+    total = 0.0
     for row in range(len(colors)):
-        cluster, count = np.uint32(labels[row]), counts[row] if len(counts) else 1.0
-        error = 0.0
-        for channel in range(palette.shape[1]):
-            gap = colors[row, channel if channels > 1 else 0] - palette[cluster, channel]
-            error += gap * gap
-        for channel in range(channels):
-            totals[cluster, channel] += count * colors[row, channel]
-        totals[cluster, channels] += count
-        totals[cluster, channels + 1] += count * error
+        cluster, count = u(labels[row]), i64(counts[row]) if len(counts) else 1
+        gap = colors[row, 0] - palette[cluster, 0]
+        error = gap * gap
+        if palette.shape[1] == 3:
+            green, blue = (
+                colors[row, step] - palette[cluster, 1],
+                colors[row, 2 * step] - palette[cluster, 2],
+            )
+            error += green * green + blue * blue
+        pixels[cluster] += count
+        total += count * error
+    return total

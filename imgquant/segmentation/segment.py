@@ -122,7 +122,7 @@ class Segmenter:
             samples = Samples(counted_rows(picture.color, self.counted))
             rows = counted_rows(labels[..., None], self.counted)[:, 0] - 1
 
-        counts, _, error = samples.measure(rows, colors)
+        counts, error = samples.measure(rows, colors)
         quality = psnr(error / counts.sum() / colors.shape[1], peak_value(samples.colors))
         alpha = None if picture.alpha is None else picture.alpha.copy()
         k = len(palette) if asked == "auto" else int(asked)
