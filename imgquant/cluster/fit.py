@@ -42,7 +42,7 @@ class Problem:
         """Fit to points that are in Z-order already, or that have no `grid`."""
         k, free = self.k, replace(self.rules, integer=False)
         # A cell's centroid says more about the points than one of them drawn at random does.
-        size = (768 + 18 * k) * (1 if grid else 4)
+        size = 768 + k * (8 * min(max(points.dimensions, 3), 6) - 6) if grid else 4096 + 96 * k
         sizes = [size] if points.count > 2 * size else []
         if k > _FEW_CENTERS and points.count > 24 * size:
             sizes.append(8 * size)

@@ -23,7 +23,7 @@ def search(points: Tiles, k: int, rules: Rules, rng: np.random.Generator, pins: 
         return run
     # With few centres, one in the wrong place costs much, and an attempt costs little.
     starts = 2 if k <= 6 else 1
-    swaps = min(k, 8) if k <= 32 else 2
+    swaps = min(k, 8) if k <= 32 else 2 if points.dimensions <= 3 else 5
     best, lowest = run.centers, np.inf
     for attempt in range(starts + swaps):
         run.restart(first_centers() if attempt < starts else best)

@@ -1,0 +1,34 @@
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from skimage import data
+
+from imgquant.cli.main import main
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def photo():
+    """A small RGB photo of odd size: (100, 151, 3)."""
+    return data.chelsea()[::3, ::3].copy()
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs a command in an empty folder, and checks its exit status. `.records` holds its JSON."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        if "--json" in arguments:
+            result.records = [json.loads(line) for line in result.stdout.splitlines()]
+        return result
+
+    return run
