@@ -25,9 +25,8 @@ class Guard:
     force: bool
 
     def check(self, path: Path, replace: bool = False) -> None:
-        if not os.path.lexists(path):
+        if not os.path.lexists(place := _place(path)):
             return
-        place = _place(path)
         # Compare files too: a file system may take two spellings for one name.
         alike = (other for other in self.inputs if _initial(other) == _initial(place))
         if place in self.inputs or any(_same_file(place, other) for other in alike):

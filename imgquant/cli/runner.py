@@ -44,7 +44,10 @@ class Runner:
         self.names_a_file = bool(output and output.suffix.lower() in writes and not output.is_dir())
         if self.names_a_file and len(inputs) > 1:
             raise click.UsageError(f"-o names one file, but there are {len(inputs)} inputs")
-        if output and not self.names_a_file and os.path.isfile(output):
+        is_folder = output and (
+            output.is_dir() or not (output.exists() or output.suffix.lower() in IMAGE_SUFFIXES)
+        )
+        if output and not (self.names_a_file or is_folder):
             kinds = " or ".join(writes)
             raise click.UsageError(f"-o takes a folder or a {kinds} file, and {output} is neither")
         self.guard = guard_for([*(item.path for item in inputs), *also_read], force)

@@ -48,6 +48,8 @@ class SegmentJob:
     def sharing(self, runner: Runner) -> Self:
         """The job with palettes fitted to all of the runner's inputs."""
         try:
+            if len(runner.targets) == 1:
+                return self.applying(next(runner.run(self._fit_alone, "Fitting"), {}))
             return self.applying(self._fit(runner.run(self._gather, "Counting colours")))
         except NoPixelsError:
             return self  # Every input has failed, and been reported.
@@ -103,6 +105,14 @@ class SegmentJob:
             if report := self.files.earlier_report(names, fingerprint):
                 reports[k] = report
         return reports
+
+    def _fit_alone(self, target: Target) -> dict[ClusterCount, Palette]:
+        """The palettes that the file gets when it shares with no other."""
+        with open_frames(target.source) as frames:
+            if len(frames) > 1:
+                return self._fit([self._pool(frames)])
+            samples = Segmenter(frames[0], self.mask, self.settings).samples
+            return {k: fit_samples(samples, k, self.settings) for k in self.ks}
 
     def _gather(self, target: Target) -> Samples:
         with open_frames(target.source) as frames:

@@ -144,7 +144,9 @@ def _hex_entries(text: str) -> list[tuple[Color, str]]:
         words = re.findall(r"[^,;\s\"']+", line)
         if not words or line.startswith(("# ", "//")):
             continue
-        if all(re.fullmatch(_HEX, word) for word in words):
+        # After a colour with its #, a word without one is a name, even if it spells "facade".
+        is_marked = words[0].startswith("#")
+        if all(re.fullmatch(_HEX, word) and word.startswith("#") == is_marked for word in words):
             entries += [(word, "") for word in words]
         elif re.fullmatch(_HEX, words[0]):
             entries.append((words[0], line.partition(words[0])[2].strip(" \t,;\"'")))

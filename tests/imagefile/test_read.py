@@ -1,0 +1,192 @@
+import struct
+import sys
+import zlib
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from PIL import ExifTags, Image, ImageCms, ImageOps
+from skimage.color import rgb2lab
+
+import imgquant as iq
+from imgquant.imagefile.profiles import from_code_points
+
+DISPLAY_P3 = from_code_points(12, 13)
+
+
+def chunk(kind, body):
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif", ".avif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_photos_come_upright(photo, tmp_path, suffix, orientation):
+    path, exif = tmp_path / f"turned{suffix}", Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(photo[:16, :24]).save(path, exif=exif)
+    with Image.open(path) as image:
+        expected = np.array(ImageOps.exif_transpose(image))
+    assert np.array_equal(iq.read_image(path), expected)
+    with Image.open(path) as image:
+        assert iq.segment(image, 1).labels.shape == expected.shape[:2]
+
+
+def test_png_orientation_after_the_pixels(photo, tmp_path):
+    png, exif = imagecodecs.png_encode(photo), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    (tmp_path / "a.png").write_bytes(png[:-12] + chunk(b"eXIf", exif.tobytes()[6:]) + png[-12:])
+    assert np.array_equal(iq.read_image(tmp_path / "a.png"), np.rot90(photo, -1))
+
+
+def test_wide_gamut_is_converted_to_segment_and_kept_to_compress(tmp_path):
+    # sRGB's (200, 100, 50) in Display P3, and a red that sRGB cannot show.
+    values = np.array([[[187, 105, 62], [255, 0, 0]]], np.uint8)
+    Image.fromarray(values).save(tmp_path / "p3.png", icc_profile=DISPLAY_P3)
+    np.testing.assert_allclose(iq.read_image(tmp_path / "p3.png")[0, 0], [200, 100, 50], atol=1)
+    assert iq.segment(tmp_path / "p3.png", 2).hex[0] == "#ff0000"
+    data = iq.compress(tmp_path / "p3.png").data
+    assert np.array_equal(iq.decompress(data), values)
+    assert iq.info(data).profile == DISPLAY_P3
+
+
+def test_an_srgb_profile_changes_nothing_and_a_damaged_one_is_named(photo, tmp_path):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    Image.fromarray(photo).save(tmp_path / "good.png", icc_profile=srgb)
+    assert np.array_equal(iq.read_image(tmp_path / "good.png"), photo)
+    Image.fromarray(photo).save(tmp_path / "bad.jpg", icc_profile=srgb[:200])
+    with pytest.raises(iq.ImgquantError, match="profile is damaged"):
+        iq.read_image(tmp_path / "bad.jpg")
+
+
+def cmyk_profile():
+    """A press on which each of cyan, magenta and yellow prints L* 50, and black L* 0."""
+    lightness = [
+        0 if black else 128 if c or m or y else 255 for c, m, y, black in np.ndindex(2, 2, 2, 2)
+    ]
+    ramp, identity = bytes(range(256)), struct.pack(">9i", *(np.eye(3, dtype=int).ravel() << 16))
+    grid = bytes(value for level in lightness for value in (level, 128, 128))
+    table = b"mft1" + bytes(4) + bytes([4, 3, 2, 0]) + identity + 4 * ramp + grid + 3 * ramp
+    header = struct.pack(">I4xI4s4s4s12x4s28x3i48x", 144 + len(table), 0x2100000, b"prtr", b"CMYK",
+                         b"Lab ", b"acsp", 63190, 65536, 54061)  # fmt: skip
+    return header + struct.pack(">I4sII", 1, b"A2B0", 144, len(table)) + table
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".tif"])
+def test_cmyk_follows_its_profile(tmp_path, suffix):
+    cyan = Image.new("CMYK", (8, 8), (255, 0, 0, 0))
+    cyan.save(tmp_path / f"plain{suffix}")
+    cyan.save(tmp_path / f"press{suffix}", icc_profile=cmyk_profile())
+    np.testing.assert_allclose(
+        iq.read_image(tmp_path / f"plain{suffix}")[0, 0], [0, 255, 255], atol=1
+    )
+    np.testing.assert_allclose(iq.read_image(tmp_path / f"press{suffix}")[0, 0], [119] * 3, atol=2)
+
+
+def test_lab(tmp_path):
+    lab = np.rint(rgb2lab(np.array([[[90, 140, 120]]], np.uint8)) * [2.55, 1, 1]).astype(int)
+    tifffile.imwrite(tmp_path / "lab.tif", lab.astype(np.uint8), photometric="cielab")
+    np.testing.assert_allclose(iq.read_image(tmp_path / "lab.tif")[0, 0], [90, 140, 120], atol=3)
+    with Image.open(tmp_path / "lab.tif") as image:
+        np.testing.assert_allclose(iq.segment(image, 1).palette[0], [90, 140, 120], atol=3)
+
+
+def test_deep_files_keep_every_bit(rng, tmp_path):
+    deep = rng.integers(0, 65536, (6, 7, 3), np.uint16)
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(deep))
+    (tmp_path / "a.ppm").write_bytes(b"P6 7 6 65535\n" + deep.astype(">u2").tobytes())
+    tifffile.imwrite(tmp_path / "a.tif", deep, byteorder=">", compression="lzw")
+    planes = deep.transpose(2, 0, 1)
+    tifffile.imwrite(tmp_path / "b.tif", planes, photometric="rgb", planarconfig="separate")
+    for name in ("a.png", "a.ppm", "a.tif", "b.tif"):
+        assert np.array_equal(iq.read_image(tmp_path / name), deep)
+
+
+def test_ten_bit_avif(tmp_path):
+    ramp = np.arange(1024, dtype=np.uint16).reshape(32, 32, 1).repeat(3, axis=2)
+    (tmp_path / "a.avif").write_bytes(imagecodecs.avif_encode(ramp, 100, bitspersample=10))
+    assert np.array_equal(iq.read_image(tmp_path / "a.avif"), np.rint(ramp * (65535 / 1023)))
+
+
+@pytest.mark.parametrize(
+    ("stored", "options", "expected"),
+    [
+        (np.array([[-3e20, 0.5]]), {}, np.array([[-3e20, 0.5]], np.float32)),
+        (np.array([[-1000, 7]], np.int16), {}, np.array([[-1000, 7]], np.float32)),
+        (np.array([[0, 5]], np.uint8), {"photometric": "miniswhite"}, np.array([[255, 250]], "u1")),
+        (
+            np.array([[[10, 20, 51, 51]]], np.uint8),
+            {"photometric": "rgb", "extrasamples": ["assocalpha"]},
+            np.array([[[50, 100, 255, 51]]], np.uint8),
+        ),
+    ],
+)
+def test_tiff_samples(tmp_path, stored, options, expected):
+    tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    np.testing.assert_array_equal(iq.read_image(tmp_path / "a.tif"), expected, strict=True)
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".png", ".webp", ".tif"])
+def test_every_frame_is_read(tmp_path, suffix):
+    colors, path = [(255, 0, 0), (0, 255, 0), (0, 0, 255)], tmp_path / f"a{suffix}"
+    first, *rest = (Image.new("RGB", (8, 6), color) for color in colors)
+    first.save(path, save_all=True, append_images=rest, lossless=True)
+    assert [tuple(frame[0, 0, :3]) for frame in iq.read_frames(path)] == colors
+    assert tuple(iq.read_image(path, frame=2)[0, 0, :3]) == colors[2]
+    with pytest.raises(iq.ImgquantError, match="frame must be a whole number from 0 to 2"):
+        iq.read_image(path, frame=3)
+
+
+def test_a_gain_map_is_not_a_frame(photo, tmp_path):
+    gain_map = Image.new("L", (8, 8))
+    Image.fromarray(photo).save(tmp_path / "a.jpg", "MPO", save_all=True, append_images=[gain_map])
+    assert [frame.shape for frame in iq.read_frames(tmp_path / "a.jpg")] == [photo.shape]
+
+
+def test_heic(photo, tmp_path):
+    pillow_heif = pytest.importorskip("pillow_heif")
+    pillow_heif.from_pillow(Image.fromarray(photo)).save(
+        tmp_path / "a.heic", quality=-1, chroma=444
+    )
+    np.testing.assert_allclose(iq.read_image(tmp_path / "a.heic"), photo, atol=3)
+
+
+def test_heic_without_the_extra_says_what_to_install(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    (tmp_path / "a.heic").write_bytes(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
+    with pytest.raises(iq.ImgquantError, match="pip install pillow-heif"):
+        iq.read_image(tmp_path / "a.heic")
+
+
+def test_a_huge_header_is_refused(tmp_path):
+    header = chunk(b"IHDR", struct.pack(">IIBB3x", 25_000, 20_001, 8, 2))
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", b""))
+    with pytest.raises(iq.ImgquantError, match="over the limit of 500,000,000"):
+        iq.read_image(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp"])
+def test_pillows_own_limit_does_not_apply(photo, tmp_path, monkeypatch, suffix):
+    Image.fromarray(photo).save(tmp_path / f"a{suffix}")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert iq.read_image(tmp_path / f"a{suffix}").shape == photo.shape
+
+
+@pytest.mark.parametrize(
+    "suffix", [".jpg", ".png", ".gif", ".webp", ".tif", ".bmp", ".ppm", ".avif"]
+)
+@pytest.mark.parametrize("kept", [0.001, 0.5, 0.9])
+def test_a_truncated_file_is_an_error(photo, tmp_path, suffix, kept):
+    path = tmp_path / f"cut{suffix}"
+    Image.fromarray(photo).save(path)
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
+    with pytest.raises(iq.ImgquantError, match=f"cut{suffix}: .*(truncated|not an image)"):
+        iq.read_image(path)
+
+
+def test_a_stack_that_lost_its_last_pages_is_an_error(photo, tmp_path):
+    path = tmp_path / "stack.tif"
+    tifffile.imwrite(path, np.stack([photo] * 5), photometric="rgb")
+    path.write_bytes(path.read_bytes()[: 2 * photo.size])
+    with pytest.raises(iq.ImgquantError, match="truncated"):
+        iq.read_frames(path)
