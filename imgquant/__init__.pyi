@@ -13,6 +13,8 @@ from .codec.compress import compress as compress
 from .codec.decompress import Info as Info
 from .codec.decompress import decompress as decompress
 from .codec.decompress import info as info
+from .codec.plugin import register_with_pillow as register_with_pillow
+from .codec.rivals import rival_sizes as rival_sizes
 from .errors import ImgquantError as ImgquantError
 from .imagefile.read import read_frames as read_frames
 from .imagefile.read import read_image as read_image

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from imgquant._compile import i64, kernel
+from imgquant._threads import map_chunks
 from imgquant._types import Array
 
 
@@ -24,14 +26,24 @@ def peak_value(samples: Array) -> float:
 
 def squared_error(original: Array, rebuilt: Array, counted: Array | None = None) -> int:
     """The exact sum of squared errors of integer (H, W, C) images, over `counted` (H, W) pixels."""
-    rows = max(1, (1 << 17) // original[0].size)
-    error = 0
-    for top in range(0, len(original), rows):
-        gaps = np.subtract(original[top : top + rows], rebuilt[top : top + rows], dtype=np.int64)
+    rows = max(1, (1 << 21) // original[0].size)
+
+    def work(start: int, stop: int) -> int:
+        one, other = np.array(original[start:stop]), np.array(rebuilt[start:stop])
         if counted is not None:
-            gaps *= counted[top : top + rows, :, None]
-        error += int(gaps.ravel() @ gaps.ravel())
-    return error
+            one, other = one * counted[start:stop, :, None], other * counted[start:stop, :, None]
+        return _squared_error(one.ravel(), other.ravel())
+
+    return sum(map_chunks(work, len(original), rows))
+
+
+@kernel
+def _squared_error(one: Array, other: Array) -> int:
+    total = 0
+    for i in range(len(one)):
+        gap = i64(one[i]) - i64(other[i])
+        total += gap * gap
+    return total
 
 
 def entropy(counts: Array) -> float:

@@ -1,9 +1,10 @@
 """imgquant compress"""
 
 import re
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,56 +16,62 @@ if TYPE_CHECKING:
     from imgquant.cli.outputs import Target
     from imgquant.codec.compress import Recipe
 
+_BLOCKS = "Blocks of pixels (the default)"
+_TARGET = "A target, for much smaller files"
 
-def _parse_block(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
+
+def _parse_block(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
     if not (match := re.fullmatch(r"([0-9]{1,9})(?:\s*[xX×,]\s*([0-9]{1,9}))?", text.strip())):
         raise click.BadParameter("give a height and a width, such as 2x2")
     return int(match[1]), int(match[2] or match[1])
 
 
+def _parse_size(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"([0-9]*\.?[0-9]+) ?(?:([kmg])(i?))?b?", text.strip().lower())):
+        raise click.BadParameter("give bytes, such as 50000, 200kB or 1.5MB")
+    return int(Decimal(match[1]) * (1024 if match[3] else 1000) ** " kmg".index(match[2] or " "))
+
+
 @click.command(
     cls=options.Command,
     epilog=options.examples(
-        "compress photo.png                  # photo.ivq",
+        "compress photo.png                  # photo.ivq, by the lecture's method",
         "compress photo.png --codewords 4    # 0.5 bits a pixel, before entropy coding",
-        "compress scans/ --block 4x4 --codewords 1024 -o small/",
+        "compress photo.png --psnr 36 --compare",
+        "compress scans/ --size 200kB -o small/",
     ),
 )
 @options.inputs
-@option("Codebook", "--codewords", default=200, show_default=True, help="From 1 to 4096.")
-@option(
-    "Codebook",
-    "--block",
-    default="2x2",
-    show_default=True,
-    metavar="HxW",
-    callback=_parse_block,
-    help="Height and width, each up to 16.",
-)
-@option("Codebook", "--seed", default=0, show_default=True, help="Another random start.")
+@option(_BLOCKS, "--codewords", type=int, help="From 1 to 4096.  [default: 200]")
+@option(_BLOCKS, "--block", metavar="HxW", callback=_parse_block, help="Height and width, each up to 16.  [default: 2x2]")
+@option(_BLOCKS, "--seed", default=0, show_default=True, help="Another random start.")
+@option(_TARGET, "--psnr", type=float, metavar="DB", help="At least this quality; try 36.")
+@option(_TARGET, "--bpp", type=float, metavar="RATE", help="At most so many bits per pixel.")
+@option(_TARGET, "--size", metavar="BYTES", callback=_parse_size, help="At most this size, such as 200kB.")
 @options.outputs
+@option("Output", "--compare", is_flag=True, help="Show what JPEG and WebP need for the same PSNR.")
 def compress(
-    inputs: tuple[Path, ...],
-    codewords: int,
-    block: tuple[int, int],
-    seed: int,
-    output: Path | None,
-    force: bool,
-    skip_existing: bool,
-    as_json: bool,
+    inputs: tuple[Path, ...], output: Path | None, force: bool, skip_existing: bool, as_json: bool,
+    compare: bool, **chosen: Any,
 ) -> None:
     """Compress images with a codebook of blocks.
 
-    INPUTS are images, or folders to search. Each becomes an .ivq file.
+    INPUTS are images, or folders to search. Each becomes an .ivq file. For small files, give a
+    target: the blocks are then of wavelet coefficients, not of pixels.
     """
     from imgquant.cli.inputs import IMAGE_SUFFIXES
     from imgquant.cli.runner import Runner
     from imgquant.codec.compress import Recipe
 
     with usage_errors():
-        recipe = Recipe.checked(codewords, block, seed)
+        recipe = Recipe.checked(**chosen)
     runner = Runner(inputs, IMAGE_SUFFIXES, (".ivq",), output, force)
-    for reports in runner.run(partial(compress_file, recipe, skip_existing), "Compressing"):
+    job = partial(_compress_file, recipe, skip_existing, compare)
+    for reports in runner.run(job, "Compressing"):
         for report in reports:
             (show_json if as_json else show_rates)(report)
         size, before = sum(report["bytes"] for report in reports), reports[0]["input_bytes"]
@@ -74,10 +81,11 @@ def compress(
     runner.finish()
 
 
-def compress_file(recipe: "Recipe", skip_existing: bool, target: "Target") -> list[Report]:
+def _compress_file(recipe: "Recipe", skip_existing: bool, compare: bool, target: "Target") -> list[Report]:
     """Compress every frame of a file; a report for each."""
     from imgquant.codec.compress import compress_picture
     from imgquant.codec.decompress import info
+    from imgquant.codec.rivals import rival_sizes
     from imgquant.imagefile.read import open_frames
 
     reports = []
@@ -95,12 +103,18 @@ def compress_file(recipe: "Recipe", skip_existing: bool, target: "Target") -> li
             report |= {"bytes": header.size, "input_bytes": target.source.stat().st_size}
             for key in ("bpp", "nominal_bpp", "entropy_bpp", "psnr", "codewords"):
                 report[key] = getattr(header, key)
+            if compare:
+                report["rivals"] = rival_sizes(frames[frame], header.psnr)
             reports.append(report | ({"skipped": True} if skipped else {}))
     return reports
 
 
 def show_rates(report: Report) -> None:
-    show(f"{route(report)}\n{rates(report)}")
+    lines = [route(report), rates(report)]
+    for name, size in report.get("rivals", {}).items():
+        needs = size and f"needs {size:,} bytes, {size / report['bytes']:.2f} times as many"
+        lines.append(f"  {name} {needs or 'cannot store this image at that PSNR'}")
+    show("\n".join(lines))
 
 
 def rates(report: Report) -> str:

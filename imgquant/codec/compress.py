@@ -1,6 +1,7 @@
 """Compressing an image."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -9,9 +10,11 @@ from imgquant._atomic import atomic_write
 from imgquant._types import Array, PathLike
 from imgquant.codec import blockmode
 from imgquant.codec.blockmode import MAX_BLOCK_SIDE, MAX_CODEWORDS
+from imgquant.codec.coded import Coded
 from imgquant.codec.container import Container, describing_sections, pack_rows
 from imgquant.codec.decompress import decode_picture, decompress, info
-from imgquant.errors import ImgquantError, NoPixelsError, whole_number
+from imgquant.codec.wavelet.encode import Encoder
+from imgquant.errors import ImgquantError, NoPixelsError, real_number, whole_number
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
 from imgquant.imagefile.write import encode_preview
@@ -26,7 +29,8 @@ class Compressed:
     Attributes:
         data: The bytes of the .ivq file.
         bpp: Those bytes × 8 / pixels, header and codebook included.
-        nominal_bpp: log2(codewords asked for) / pixels per block.
+        nominal_bpp: log2(codewords asked for) / pixels per block. With a target there are 256
+            codewords, and a 2×2 block for each channel.
         entropy_bpp: The order-0 entropy of the indices, per pixel.
         psnr: Of what decodes, in dB, over the visible pixels; inf if that is the input exactly.
     """
@@ -51,20 +55,31 @@ class Compressed:
 
 
 def compress(
-    image: ImageLike, codewords: int = 200, block: tuple[int, int] = (2, 2), *, seed: int = 0
+    image: ImageLike,
+    codewords: int | None = None,
+    block: tuple[int, int] | None = None,
+    *,
+    psnr: float | None = None,
+    bpp: float | None = None,
+    size: int | None = None,
+    seed: int = 0,
 ) -> Compressed:
     """Compress an image with a K-Means codebook of blocks.
 
-    Values, depth, alpha and the colour profile are kept as the file has them. An image with no
-    more distinct blocks than `codewords` comes back exactly.
+    By default the blocks are of pixels, as in the lecture, and an image with no more distinct
+    blocks than `codewords` comes back exactly. Given a target, they are of wavelet coefficients,
+    which takes far fewer bytes. Depth, alpha and the colour profile are kept as they are.
 
     Args:
         image: An array (H, W[, C]) of 8 or 16 bits, a Pillow image or a path.
-        codewords: The size of the codebook, from 1 to 4,096.
-        block: The height and width of a block, each from 1 to 16.
-        seed: The same input and seed give the same bytes.
+        codewords: The size of the codebook, from 1 to 4,096; by default 200.
+        block: The height and width of a block, each from 1 to 16; by default (2, 2).
+        psnr: A target: at least so many dB, in what decodes.
+        bpp, size: A target: at most so many bits per pixel, or bytes.
+        seed: For fitting the codebook. The same input and seed give the same bytes.
     """
-    return compress_picture(as_picture(image), Recipe.checked(codewords, block, seed))
+    recipe = Recipe.checked(codewords, block, psnr, bpp, size, seed)
+    return compress_picture(as_picture(image), recipe)
 
 
 @dataclass(frozen=True)
@@ -73,17 +88,36 @@ class Recipe:
 
     codewords: int
     block: tuple[int, int]
+    psnr: float | None
+    bpp: float | None
+    size: int | None
     seed: int
 
     @classmethod
-    def checked(cls, codewords: int, block: tuple[int, int], seed: int) -> Self:
+    def checked(
+        cls, codewords: int | None, block: tuple[int, int] | None, psnr: float | None,
+        bpp: float | None, size: int | None, seed: int,
+    ) -> Self:  # fmt: skip
+        if (targets := sum(target is not None for target in (psnr, bpp, size))) > 1:
+            raise ImgquantError("give only one target: psnr, bpp or size")
+        if targets and not (codewords is None and block is None):
+            raise ImgquantError("a target chooses the codebook, so leave out codewords and block")
+        block = (2, 2) if block is None else block
         if np.shape(block) != (2,):
-            raise ImgquantError(
-                f"block must be a height and a width, such as (2, 2), not {block!r}"
-            )
+            raise ImgquantError(f"block must be a height and a width, such as (2, 2), not {block!r}")
         down, across = (whole_number("a block's side", n, 1, MAX_BLOCK_SIDE) for n in block)
-        count = whole_number("codewords", codewords, 1, MAX_CODEWORDS)
-        return cls(count, (down, across), whole_number("seed", seed, 0))
+        return cls(
+            whole_number("codewords", 200 if codewords is None else codewords, 1, MAX_CODEWORDS),
+            (down, across),
+            None if psnr is None else real_number("psnr", psnr, high=1000),
+            None if bpp is None else real_number("bpp", bpp, high=1e9),
+            None if size is None else int(real_number("size", size, high=1e18)),
+            whole_number("seed", seed, 0),
+        )
+
+    @property
+    def mode(self) -> str:
+        return "blocks" if (self.psnr, self.bpp, self.size) == (None,) * 3 else "wavelet"
 
 
 def compress_picture(picture: Picture, recipe: Recipe, may_be_blank: bool = False) -> Compressed:
@@ -105,12 +139,33 @@ def compress_picture(picture: Picture, recipe: Recipe, may_be_blank: bool = Fals
         elif not alpha.all():
             visible = alpha > 0
 
-    coded = blockmode.encode(color, visible, recipe.codewords, recipe.block, recipe.seed)
+    file = Container(recipe.mode, width, height, channels, 8 * color.itemsize, 0, 0, sections)
+    if recipe.mode == "blocks":
+        coded = blockmode.encode(color, visible, recipe.codewords, recipe.block, recipe.seed)
+    else:
+        coded = _to_target(color, visible, recipe, len(file.to_bytes()))
     samples = color.shape[2] * (height * width if visible is None else np.count_nonzero(visible))
-    quality = to_psnr(coded.squared_error / samples, peak_value(color))
-    data = Container(
-        "blocks", width, height, channels, 8 * color.itemsize, quality,
-        coded.index_bits / (height * width), sections + coded.sections,
-    ).to_bytes()  # fmt: skip
+    data = replace(
+        file,
+        psnr=to_psnr(coded.squared_error / samples, peak_value(color)),
+        entropy_bpp=coded.index_bits / (height * width),
+        sections=sections + coded.sections,
+    ).to_bytes()
     header = info(data)
     return Compressed(data, header.bpp, header.nominal_bpp, header.entropy_bpp, header.psnr)
+
+
+def _to_target(color: Array, visible: Array | None, recipe: Recipe, overhead: int) -> Coded:
+    """`overhead` is the bytes that the rest of the file takes."""
+    encoder = Encoder(color, visible)
+    if recipe.psnr is not None:
+        return encoder.to_error(peak_value(color) ** 2 / 10 ** (recipe.psnr / 10)).coded()
+    pixels = color[..., 0].size
+    limit = int((recipe.bpp or 0) * pixels / 8) if recipe.size is None else recipe.size
+    trial = encoder.to_size(limit - overhead)
+    if (smallest := trial.size + overhead) > limit:
+        rate = math.ceil(smallest * 8e4 / pixels) / 1e4
+        raise ImgquantError(
+            f"it cannot fit in {limit:,} bytes: the least is {smallest:,} bytes, or {rate} bpp"
+        )
+    return trial.coded()

@@ -20,6 +20,7 @@ MODES = ("blocks", "wavelet")
 _HEADER = struct.Struct("<4sBBIIBBdd")
 _SECTION = struct.Struct("<cI")
 _CHECKSUM = struct.Struct("<I")
+SECTION_OVERHEAD = _SECTION.size
 _MAX_PROFILE_BYTES = 1 << 24
 
 

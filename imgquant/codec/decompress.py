@@ -11,6 +11,7 @@ from typing import TypeAlias
 from imgquant._types import Array, PathLike
 from imgquant.codec import blockmode
 from imgquant.codec.container import MAGIC, VERSION, Container, unpack_rows
+from imgquant.codec.wavelet import mode as wavelet
 from imgquant.errors import ImgquantError, naming, whole_number
 from imgquant.imagefile.picture import MAX_PIXELS, Picture, check_size, with_alpha
 from imgquant.imagefile.profiles import describes
@@ -18,7 +19,7 @@ from imgquant.imagefile.read import open_input
 
 Source: TypeAlias = bytes | bytearray | memoryview | PathLike
 
-_PARTS = {b"P": "profile", b"M": "metadata", b"A": "alpha", b"B": "codebook", b"I": "indices"}
+_PARTS = {b"P": "profile", b"M": "metadata", b"A": "alpha", b"B": "codebook", b"W": "parameters", b"I": "indices"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Info:
     Attributes:
         channels: 1 to 4, alpha included.
         depth: Bits per sample.
-        codebook: (codewords, h, w, C).
+        codebook: (codewords, h, w, C). In the wavelet mode these are magnitudes, in steps.
         bpp, nominal_bpp, entropy_bpp, psnr: As `compress` reported them.
         parts: The bytes that each part of the file takes; they add up to `size`.
         profile: The ICC profile of the stored values; None means sRGB.
@@ -72,7 +73,7 @@ def decode_picture(data: Source, max_pixels: int = MAX_PIXELS) -> Picture:
         if container.channels in (2, 4):
             size = container.height, container.width
             alpha = unpack_rows(container.one(b"A"), size, container.dtype)
-        color = blockmode.decode(container)
+        color = (blockmode if container.mode == "blocks" else wavelet).decode(container)
         if alpha is not None:
             color *= (alpha > 0)[..., None]
         profile = container.profile
@@ -84,7 +85,12 @@ def info(data: Source) -> Info:
     """Check an .ivq file, given as its bytes or its path, and describe it without decoding it."""
     with _bytes_of(data) as content:
         file = Container.parse(content)
-        book = blockmode.Codebook.parse(file)
+        if file.mode == "blocks":
+            book = blockmode.Codebook.parse(file)
+            words, nominal = book.words, math.log2(book.asked) / math.prod(book.block)
+        else:
+            wavelet.Parameters.parse(file)
+            words, nominal = wavelet.codebook(), 2.0 * file.color_channels
         parts: Counter[str] = Counter()
         for tag, body in file.sections:
             parts[_PARTS.get(tag, "other")] += len(body)
@@ -95,18 +101,18 @@ def info(data: Source) -> Info:
             height=file.height,
             channels=file.channels,
             depth=file.depth,
-            block=book.block,
-            codewords=len(book.words),
+            block=(words.shape[1], words.shape[2]),
+            codewords=len(words),
             size=len(content),
             bpp=len(content) * 8 / (file.width * file.height),
-            nominal_bpp=math.log2(book.asked) / math.prod(book.block),
+            nominal_bpp=nominal,
             entropy_bpp=file.entropy_bpp,
             psnr=file.psnr,
             parts={"header": len(content) - parts.total(), **parts},
             date=file.metadata.date,
             dpi=file.metadata.dpi,
             profile=file.profile,
-            codebook=book.words,
+            codebook=words,
         )
 
 

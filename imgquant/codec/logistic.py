@@ -3,23 +3,22 @@
 import numpy as np
 
 from imgquant._compile import i64, inline, u
+from imgquant._lanes import bit_length
 from imgquant._types import Array
 
 LIMIT = 2559  # Log-odds are in units of 1/256, so this is about 22,000 to 1.
 _GROWTH = 4_311_777_323  # e^(1/256) × 2³²
 
 
-def _tables() -> tuple[Array, Array]:
+def _squash_table() -> Array:
     odds, upper = 1 << 32, []
     for _ in range(LIMIT + 1):
         upper.append((odds << 16) // (odds + (1 << 32)))
         odds = odds * _GROWTH >> 32
-    squash = np.array([65536 - p for p in upper[:0:-1]] + upper)
-    stretch = np.searchsorted(squash, np.arange(4096) * 16 + 8) - LIMIT
-    return squash.astype(np.uint16), stretch.astype(np.int16)
+    return np.array([65536 - p for p in upper[:0:-1]] + upper, np.uint16)
 
 
-_SQUASH, _STRETCH = _tables()
+_SQUASH = _squash_table()
 _RATES = np.array([900 // (uses + 4) + 24 for uses in range(64)], np.int32)
 
 
@@ -30,15 +29,16 @@ def clamp(value: int, limit: int) -> int:
 
 
 @inline
-def squash(log_odds: int) -> int:
-    """The probability, out of 65,536."""
-    return i64(_SQUASH[u(clamp(log_odds, LIMIT) + LIMIT)])
+def log_scale(amount: int) -> int:
+    """0, 1, 2, 3, 4, and from there four steps to each doubling of `amount` + 4."""
+    length = bit_length(amount + 4)
+    return 4 * length - 16 + (amount + 4 >> length - 3)
 
 
 @inline
-def stretch(probability: int) -> int:
-    """The log-odds of a probability from 0 to 65,535."""
-    return i64(_STRETCH[u(probability >> 4)])
+def squash(log_odds: int) -> int:
+    """The probability, out of 65,536."""
+    return i64(_SQUASH[u(clamp(log_odds, LIMIT) + LIMIT)])
 
 
 @inline

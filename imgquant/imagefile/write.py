@@ -5,7 +5,7 @@ import struct
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import imagecodecs
 import numpy as np
@@ -143,7 +143,7 @@ def _png(
     stream = io.BytesIO()
     stream.write(b"\x89PNG\r\n\x1a\n")
     header = struct.pack(">IIBB3x", width, len(lines), depth, kind)
-    data = bytes(imagecodecs.deflate_encode(lines.data, level=level))
+    data = bytes(imagecodecs.deflate_encode(cast(bytes, lines.ravel().data), level=level))
     pieces = [(b"IDAT", data[at : at + _CHUNK_BYTES]) for at in range(0, len(data), _CHUNK_BYTES)]
     for name, body in [(b"IHDR", header), *chunks, *pieces, (b"IEND", b"")]:
         PngImagePlugin.putchunk(stream, name, body)

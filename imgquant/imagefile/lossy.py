@@ -1,0 +1,25 @@
+"""Pillow's lossy formats at their best settings, to compare with."""
+
+import io
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from imgquant._types import Array
+
+# For each format: its longest side, and the settings of which the best counts.
+SETTINGS: dict[str, tuple[int, list[dict[str, Any]]]] = {
+    "JPEG": (65500, [{"optimize": True, "subsampling": s} for s in ("4:2:0", "4:4:4")]),
+    "WebP": (16383, [{"method": 6}]),
+}
+
+
+def round_trip(color: Array, kind: str, **settings: Any) -> tuple[int, Array]:
+    """The bytes that uint8 `color` (H, W, C) takes in a format, and what it decodes to."""
+    image, stream = Image.fromarray(color[..., 0] if color.shape[2] == 1 else color), io.BytesIO()
+    image.save(stream, kind, **settings)
+    size = stream.tell()
+    stream.seek(0)
+    decoded = Image.OPEN[kind.upper()][0](stream, "").convert(image.mode)
+    return size, np.atleast_3d(np.asarray(decoded))

@@ -1,0 +1,175 @@
+"""Fit the tables of the wavelet mode to a folder of lossless photos.
+
+The shipped tables come from 42 images of the CID22 training set. They are part of the file format:
+new ones need a new version of it, with the old ones kept for old files.
+"""
+
+import argparse
+import json
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from imgquant.cluster.lloyd import Lloyd, Rules
+from imgquant.cluster.tiles import Tiles
+from imgquant.codec.wavelet import coefficients, transform
+from imgquant.codec.wavelet.layout import MAX_LEVELS, Stripe, level_count
+from imgquant.codec.wavelet.mode import map_stripes
+from imgquant.codec.wavelet.pixels import PLANE_BITS, ColorAxes
+from imgquant.codec.wavelet.quantize import CLASSES, quantize
+from imgquant.codec.wavelet.tables import PATH, Tables
+
+BIT_PRICE = 0.11  # The squared error, in steps, that one bit is worth.
+_ANCHORS = 8
+# Prices only approximate the entropy coder. With more rounds the codebook learns to exploit the
+# difference, and real files grow.
+_ROUNDS = 4
+DIGITS = np.array(list(np.ndindex(4, 4, 4, 4)))
+
+
+@dataclass
+class Example:
+    planes: np.ndarray
+    stripe: Stripe
+    step: int
+
+
+def load_examples(folder: Path, rng: np.random.Generator) -> list[Example]:
+    """The stripes of each photo, upright and on its side, at steps from 4 to 40 grey levels."""
+    examples = []
+    for path in sorted(folder.glob("*.png")):
+        photo = np.array(Image.open(path).convert("RGB"))
+        for color in (photo, photo.swapaxes(0, 1)):
+            planes = ColorAxes.fitted(color).to_planes(color)
+            transform.forward(planes, level_count(*color.shape[:2]))
+            for stripe in map_stripes(lambda _, stripe: stripe, planes.shape):
+                step = int(4 * 10 ** rng.random() * 2**PLANE_BITS)
+                examples.append(Example(planes, stripe, step))
+    return [examples[i] for i in rng.permutation(len(examples))]
+
+
+def band_scales() -> np.ndarray:
+    """65,536 over the length of the image that a coefficient of 1 makes."""
+    scales = np.zeros((MAX_LEVELS, 4))
+    for level, orientation in np.ndindex(scales.shape):
+        planes = np.zeros((1, 32 << level, 32 << level), np.int32)
+        planes[0, (16 + orientation // 2) << level, 8 + 16 * (orientation % 2)] = 1 << 24
+        transform.inverse(planes, level + 1)
+        scales[level, orientation] = 2**40 / np.linalg.norm(planes.astype(float))
+    return np.rint(scales).astype(np.int32)
+
+
+class CodebookRun(Lloyd):
+    """Entropy-constrained K-Means: Lloyd's loop, with the codec's own assignment step."""
+
+    def __init__(self, examples: list[Example], tables: Tables) -> None:
+        self.examples, self.tables = examples, tables
+        blocks = self._trace()[:, :4]
+        self.kept = blocks.max(axis=1) > 0.4  # The rest are zeros under any codebook.
+        # A few grid points are always members, so that a rare codeword stays near its digits.
+        points = Tiles.pack(np.vstack([blocks[self.kept], DIGITS.repeat(_ANCHORS, axis=0)]))
+        super().__init__(points, tables.codebook / 256, Rules(), np.random.default_rng(0))
+
+    def assign(self) -> bool:
+        codebook = np.rint(self.centers * 256 * (DIGITS > 0)).astype(np.int32)
+        self.tables = replace(self.tables, codebook=codebook)
+        trace = self._trace()
+        classes, labels = trace[:, 4:].T.astype(np.int32)
+        errors = np.square(trace[:, :4] - codebook[labels] / 256).sum()
+        counts = np.bincount(classes * 256 + labels, minlength=CLASSES * 256).reshape(CLASSES, 256)
+        prices = BIT_PRICE * code_lengths(counts)
+        self.objective = errors + (counts * prices).sum()
+        self.tables = replace(self.tables, prices=np.rint(256 * prices).astype(np.int32))
+        self.assignment.labels.fill(0)
+        self.labels[:] = np.append(labels[self.kept], np.arange(256).repeat(_ANCHORS))
+        return self._regroup()[0] > 0
+
+    def _trace(self) -> np.ndarray:
+        traces = []
+        for example in self.examples:
+            bands = example.stripe.bands
+            traces.append(np.empty((bands["rows"] @ bands["columns"] // 4, 6), np.float32))
+            quantize(example.planes, example.stripe, example.step, self.tables, traces[-1])
+        return np.concatenate(traces)
+
+
+def code_lengths(counts: np.ndarray) -> np.ndarray:
+    """Bits (classes, 256), signs included. Rare codewords lean on their digits' frequencies."""
+    has_digit = DIGITS[..., None] == np.arange(4)
+    digit_counts = counts @ has_digit.sum(axis=1) + 1.0
+    independent = (digit_counts / digit_counts.sum(axis=1, keepdims=True))[:, DIGITS].prod(axis=2)
+    smoothed = counts + 200 * independent + 0.02
+    shares = smoothed / smoothed.sum(axis=1, keepdims=True)
+    # A 3 is followed by how far beyond 3 it is, which takes about a bit even when it is not.
+    return -np.log2(shares) + (DIGITS > 0).sum(axis=1) + 0.8 * (DIGITS == 3).sum(axis=1)
+
+
+def coded_size(streams: list, tables: Tables, cells: np.ndarray, rate: int) -> int:
+    """The bytes of all the streams, with `cells` carried from each to the next."""
+    buffer = np.empty(0, np.uint8)
+    return sum(coefficients.write(v, stripe, tables, buffer, cells, rate) for v, stripe in streams)
+
+
+def fit_priors(streams: list, tables: Tables) -> Tables:
+    cells = coefficients.first_cells(tables)
+    for rate in (40, 16, 6, 2):
+        coded_size(streams, tables, cells, rate)
+    return replace(tables, priors=np.rint(cells / 2**coefficients.CELL_BITS).astype(np.int32))
+
+
+def fit_weights(streams: list, tables: Tables) -> Tables:
+    """A coordinate search. Chroma channels share their steps, and so do mirrored orientations."""
+    mirror = [1, 0, 2, 3, 5, 4, *range(6, coefficients.FEATURES)]
+
+    def size(weights: np.ndarray) -> int:
+        return coded_size(streams, replace(tables, weights=weights), coefficients.first_cells(tables), coefficients.RATE)
+
+    weights, lowest = tables.weights, size(tables.weights)
+    for channels in ([0], [1, 2]):
+        for orientation in (1, 3):
+            for feature in range(coefficients.FEATURES if channels != [0] else 10):
+                for factor in (1.5, 0.67):
+                    trial = weights.copy()
+                    trial[channels, orientation, feature] = np.rint(weights[channels, orientation, feature] * factor)
+                    trial[:, 2] = trial[:, 1, mirror]
+                    if (found := size(trial)) < lowest:
+                        weights, lowest = trial, found
+                        break
+    print(f"weights: {lowest} bytes")
+    return replace(tables, weights=weights)
+
+
+def first_tables() -> Tables:
+    """A plain grid of codewords, and weights that fall with distance."""
+    weights = np.tile([8, 8, 3, 3, 3, 3, 3, 3, 3, 2, 5, 3], (3, 4, 1))
+    weights[:, 1, [0, 1, 4, 5]], weights[:, 2, [0, 1, 4, 5]] = (6, 12, 2, 5), (12, 6, 5, 2)
+    prices = np.tile(np.rint(256 * BIT_PRICE * 2 * DIGITS.sum(axis=1)), (CLASSES, 1))
+    arrays = band_scales(), 256 * DIGITS, weights, np.zeros(coefficients.CELLS), prices
+    return Tables(*(array.astype(np.int32) for array in arrays))
+
+
+def fit(examples: list[Example]) -> Tables:
+    run = CodebookRun(examples[:96], first_tables())
+    for _ in islice(run.steps(tol=0), 2 * _ROUNDS):
+        pass
+    tables = run.tables
+    print(f"codebook: objective {run.objective:.0f}")
+    streams = [(quantize(e.planes, e.stripe, e.step, tables), e.stripe) for e in examples]
+    for _ in range(2):
+        tables = fit_weights(streams[:32], fit_priors(streams, tables))
+    return fit_priors(streams, tables)
+
+
+def main() -> None:
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("folder", type=Path)
+    tables = fit(load_examples(arguments.parse_args().folder, np.random.default_rng(0)))
+    lines = (f'"{name}":{json.dumps(table.tolist(), separators=(",", ":"))}' for name, table in vars(tables).items())
+    PATH.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    main()
