@@ -9,6 +9,8 @@ from imgquant.imagefile.write import SOFTWARE
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555")
+# One fewer than the colours, so that a colour comes round again with another marker.
+MARKERS = ("o", "^", "s", "D", "v", "P", "p")
 
 # Marked as ours, and with no date, so that the same figure is the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {

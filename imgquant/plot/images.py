@@ -20,19 +20,24 @@ _TITLE_LINE_INCHES = 0.2
 
 
 def compare(rows: Sequence[Sequence[tuple[str, Array]]]) -> Figure:
-    """A grid of (title, image) panels. The first image of a row sets its black and white."""
+    """A grid of (title, image) panels, each (H, W[, C]) or a boolean mask (H, W).
+
+    The first image of a row sets black and white for the others of its dtype.
+    """
     aspects = [np.clip(row[0][1].shape[0] / row[0][1].shape[1], 0.25, 1.6) for row in rows]
     title_lines = sum(max(len(title.splitlines()) for title, _ in row) for row in rows)
     height = _PANEL_INCHES * sum(aspects) + _TITLE_LINE_INCHES * title_lines
-    size = _PANEL_INCHES, height / len(rows) + 0.08
+    size = _PANEL_INCHES, height / len(rows) + 0.16
     columns = max(map(len, rows))
     canvas, grid = figure(len(rows), columns, size, squeeze=False, height_ratios=aspects)
     for axes in grid.flat:
         axes.set_axis_off()
     for row, row_axes in zip(rows, grid, strict=True):
-        span = display_span(as_picture(row[0][1]).color)
+        first = as_picture(row[0][1]).color
+        span = display_span(first)
         for (title, image), axes in zip(row, row_axes, strict=False):
-            axes.imshow(thumbnail(image, span))
+            pixels = as_picture(image).pixels
+            axes.imshow(thumbnail(pixels, span if pixels.dtype == first.dtype else None))
             axes.set_title(title, fontsize=11, parse_math=False)  # A title may be a file's name.
     return canvas
 
