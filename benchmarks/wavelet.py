@@ -78,7 +78,10 @@ def report_sizes(paths: list[Path], figure_path: Path | None) -> None:
             [name, "bpp", *(f"× {kind}" for kind in rivals)],
             (
                 [label]
-                + [f"{np.exp(np.nanmean(np.log(found[key][:, at]))):.3f}" for key in ("bpp", *rivals)]
+                + [
+                    f"{np.exp(np.nanmean(np.log(found[key][:, at]))):.3f}"
+                    for key in ("bpp", *rivals)
+                ]
                 for label, at in rows
             ),
         )
@@ -88,7 +91,9 @@ def report_sizes(paths: list[Path], figure_path: Path | None) -> None:
         print(f"ours is higher in {(own > theirs).sum()} of {both.sum()}")
         over = found["psnr"] - TARGETS
         print(f"PSNR over its target: {over.min():.3f} to {over.max():.3f} dB")
-        print("Points compared:", {kind: int(np.isfinite(found[kind]).sum()) for kind in rivals}, "\n")
+        print(
+            "Points compared:", {kind: int(np.isfinite(found[kind]).sum()) for kind in rivals}, "\n"
+        )
     if figure_path:
         draw(curves, rivals).savefig(figure_path)
 
@@ -131,7 +136,9 @@ def report_speed(paths: list[Path]) -> None:
             target = psnr(image, np.array(Image.fromarray(decoded).convert(mode)))
             ours, took = timed(partial(iq.compress, image, psnr=target), 3, 0.3)
             seconds["encode to a PSNR"].append(took)
-            seconds["encode to a size"].append(timed(partial(iq.compress, image, size=len(ours.data)), 3, 0.3)[1])
+            seconds["encode to a size"].append(
+                timed(partial(iq.compress, image, size=len(ours.data)), 3, 0.3)[1]
+            )
             seconds["decode"].append(timed(partial(iq.decompress, ours.data))[1])
         rows.append([name, *(f"{1000 * geomean(times):,.1f} ms" for times in seconds.values())])
     print_table(["", *seconds], rows)

@@ -125,7 +125,12 @@ def fit_weights(streams: list, tables: Tables) -> Tables:
     mirror = [1, 0, 2, 3, 5, 4, *range(6, coefficients.FEATURES)]
 
     def size(weights: np.ndarray) -> int:
-        return coded_size(streams, replace(tables, weights=weights), coefficients.first_cells(tables), coefficients.RATE)
+        return coded_size(
+            streams,
+            replace(tables, weights=weights),
+            coefficients.first_cells(tables),
+            coefficients.RATE,
+        )
 
     weights, lowest = tables.weights, size(tables.weights)
     for channels in ([0], [1, 2]):
@@ -133,7 +138,9 @@ def fit_weights(streams: list, tables: Tables) -> Tables:
             for feature in range(coefficients.FEATURES if channels != [0] else 10):
                 for factor in (1.5, 0.67):
                     trial = weights.copy()
-                    trial[channels, orientation, feature] = np.rint(weights[channels, orientation, feature] * factor)
+                    trial[channels, orientation, feature] = np.rint(
+                        weights[channels, orientation, feature] * factor
+                    )
                     trial[:, 2] = trial[:, 1, mirror]
                     if (found := size(trial)) < lowest:
                         weights, lowest = trial, found
@@ -167,7 +174,10 @@ def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("folder", type=Path)
     tables = fit(load_examples(arguments.parse_args().folder, np.random.default_rng(0)))
-    lines = (f'"{name}":{json.dumps(table.tolist(), separators=(",", ":"))}' for name, table in vars(tables).items())
+    lines = (
+        f'"{name}":{json.dumps(table.tolist(), separators=(",", ":"))}'
+        for name, table in vars(tables).items()
+    )
     PATH.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 

@@ -20,7 +20,9 @@ _BLOCKS = "Blocks of pixels (the default)"
 _TARGET = "A target, for much smaller files"
 
 
-def _parse_block(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, int] | None:
+def _parse_block(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> tuple[int, int] | None:
     if text is None:
         return None
     if not (match := re.fullmatch(r"([0-9]{1,9})(?:\s*[xX×,]\s*([0-9]{1,9}))?", text.strip())):
@@ -47,16 +49,33 @@ def _parse_size(_context: click.Context, _option: click.Parameter, text: str | N
 )
 @options.inputs
 @option(_BLOCKS, "--codewords", type=int, help="From 1 to 4096.  [default: 200]")
-@option(_BLOCKS, "--block", metavar="HxW", callback=_parse_block, help="Height and width, each up to 16.  [default: 2x2]")
+@option(
+    _BLOCKS,
+    "--block",
+    metavar="HxW",
+    callback=_parse_block,
+    help="Height and width, each up to 16.  [default: 2x2]",
+)
 @option(_BLOCKS, "--seed", default=0, show_default=True, help="Another random start.")
 @option(_TARGET, "--psnr", type=float, metavar="DB", help="At least this quality; try 36.")
 @option(_TARGET, "--bpp", type=float, metavar="RATE", help="At most so many bits per pixel.")
-@option(_TARGET, "--size", metavar="BYTES", callback=_parse_size, help="At most this size, such as 200kB.")
+@option(
+    _TARGET,
+    "--size",
+    metavar="BYTES",
+    callback=_parse_size,
+    help="At most this size, such as 200kB.",
+)
 @options.outputs
 @option("Output", "--compare", is_flag=True, help="Show what JPEG and WebP need for the same PSNR.")
 def compress(
-    inputs: tuple[Path, ...], output: Path | None, force: bool, skip_existing: bool, as_json: bool,
-    compare: bool, **chosen: Any,
+    inputs: tuple[Path, ...],
+    output: Path | None,
+    force: bool,
+    skip_existing: bool,
+    as_json: bool,
+    compare: bool,
+    **chosen: Any,
 ) -> None:
     """Compress images with a codebook of blocks.
 
@@ -81,7 +100,9 @@ def compress(
     runner.finish()
 
 
-def _compress_file(recipe: "Recipe", skip_existing: bool, compare: bool, target: "Target") -> list[Report]:
+def _compress_file(
+    recipe: "Recipe", skip_existing: bool, compare: bool, target: "Target"
+) -> list[Report]:
     """Compress every frame of a file; a report for each."""
     from imgquant.codec.compress import compress_picture
     from imgquant.codec.decompress import info

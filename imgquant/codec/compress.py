@@ -11,7 +11,7 @@ from imgquant._types import Array, PathLike
 from imgquant.codec import blockmode
 from imgquant.codec.blockmode import MAX_BLOCK_SIDE, MAX_CODEWORDS
 from imgquant.codec.coded import Coded
-from imgquant.codec.container import Container, describing_sections, pack_rows
+from imgquant.codec.container import MAX_SIDE, Container, describing_sections, pack_rows
 from imgquant.codec.decompress import decode_picture, decompress, info
 from imgquant.codec.wavelet.encode import Encoder
 from imgquant.errors import ImgquantError, NoPixelsError, real_number, whole_number
@@ -104,7 +104,9 @@ class Recipe:
             raise ImgquantError("a target chooses the codebook, so leave out codewords and block")
         block = (2, 2) if block is None else block
         if np.shape(block) != (2,):
-            raise ImgquantError(f"block must be a height and a width, such as (2, 2), not {block!r}")
+            raise ImgquantError(
+                f"block must be a height and a width, such as (2, 2), not {block!r}"
+            )
         down, across = (whole_number("a block's side", n, 1, MAX_BLOCK_SIDE) for n in block)
         return cls(
             whole_number("codewords", 200 if codewords is None else codewords, 1, MAX_CODEWORDS),
@@ -128,6 +130,8 @@ def compress_picture(picture: Picture, recipe: Recipe, may_be_blank: bool = Fals
             f"{color.dtype} values cannot be compressed: convert them to uint8 or uint16 first"
         )
     height, width, channels = np.atleast_3d(picture.pixels).shape
+    if max(height, width) > MAX_SIDE:
+        raise ImgquantError(f"a side of an .ivq image has at most {MAX_SIDE:,} pixels")
     sections = describing_sections(picture.profile, picture.metadata)
     visible = None
     if alpha is not None:

@@ -15,6 +15,7 @@ from imgquant.imagefile.picture import Metadata
 
 MAGIC = b"\x89IVQ"
 VERSION = 1
+MAX_SIDE = 1 << 22
 MODES = ("blocks", "wavelet")
 
 _HEADER = struct.Struct("<4sBBIIBBdd")
@@ -70,7 +71,12 @@ class Container:
             raise ImgquantError("the file is truncated or damaged: its checksum does not match")
         if mode >= len(MODES):
             raise ImgquantError(f"coding mode {mode} needs a newer imgquant")
-        if not (version and width and height and 1 <= channels <= 4 and depth in (8, 16)):
+        if not (
+            version
+            and 1 <= min(width, height) <= max(width, height) <= MAX_SIDE
+            and 1 <= channels <= 4
+            and depth in (8, 16)
+        ):
             raise damaged("its header is impossible")
 
         sections, start = [], _HEADER.size

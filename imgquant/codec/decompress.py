@@ -19,7 +19,14 @@ from imgquant.imagefile.read import open_input
 
 Source: TypeAlias = bytes | bytearray | memoryview | PathLike
 
-_PARTS = {b"P": "profile", b"M": "metadata", b"A": "alpha", b"B": "codebook", b"W": "parameters", b"I": "indices"}
+_PARTS = {
+    b"P": "profile",
+    b"M": "metadata",
+    b"A": "alpha",
+    b"B": "codebook",
+    b"W": "parameters",
+    b"I": "indices",
+}
 
 
 @dataclass(frozen=True, eq=False)

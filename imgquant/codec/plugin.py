@@ -37,7 +37,9 @@ class _IvqFile(ImageFile.ImageFile):
         except ImgquantError as error:
             raise OSError(str(error)) from error
         self._size = header.width, header.height
-        self._mode = "I;16" if (header.channels, header.depth) == (1, 16) else _MODES[header.channels]
+        self._mode = (
+            "I;16" if (header.channels, header.depth) == (1, 16) else _MODES[header.channels]
+        )
         extras = {"icc_profile": header.profile, "dpi": header.dpi}
         self.info.update({key: value for key, value in extras.items() if value})
         self.tile = [ImageFile._Tile("ivq", (0, 0, *self.size), 0, None)]

@@ -24,17 +24,27 @@ _EVEN_ODDS = 32768
 _MAX_KNOWN = 1023
 _MAX_EXPONENT = 27
 _BUSY_BLOCK = 20  # From this level on, a block is seldom empty, and has no flag to say so.
+_SPAN = 16  # Columns. One flag can say that so many are empty, which saves time more than bits.
+_BUSY_SPAN = 9
 _LEVELS = 64
 _COARSE = 8
 _MIXES = 9 * _COARSE * _COARSE
 
 # The first cell of each table of contexts. Cell 0 stands in where a decision has only two.
-_SIZES = 1, 3 * _BUSY_BLOCK, _MIXES, 2 * 8 * 3 * _LEVELS, 3 * _MIXES, 3 * 12, 16 * _LEVELS, 32, 32
-_SIZES += 8 * 81, 8 * 81, 12 * 27
-(
-    _FLAG, _FLAG_MIX, _DIGIT, _DIGIT_MIX, _BAND, _EXPONENT, _EXPONENT_ALONE, _MANTISSA,
-    _SIGN_NEAR, _SIGN_FAR, _SIGN_GUIDED, CELLS,
-) = np.cumsum(_SIZES).tolist()  # fmt: skip
+_SPAN_FLAG = 1
+_SPAN_BAND = _SPAN_FLAG + 9 * _BUSY_SPAN
+_FLAG = _SPAN_BAND + 12
+_FLAG_MIX = _FLAG + 3 * _BUSY_BLOCK
+_DIGIT = _FLAG_MIX + _MIXES
+_DIGIT_MIX = _DIGIT + 2 * 8 * _LEVELS * 3
+_BAND = _DIGIT_MIX + _MIXES * 3
+_EXPONENT = _BAND + 12 * 3
+_EXPONENT_ALONE = _EXPONENT + 16 * _LEVELS
+_MANTISSA = _EXPONENT_ALONE + 32
+_SIGN_NEAR = _MANTISSA + 32
+_SIGN_FAR = _SIGN_NEAR + 8 * 81
+_SIGN_GUIDED = _SIGN_FAR + 8 * 81
+CELLS = _SIGN_GUIDED + 12 * 27
 
 
 def encode(values: Array, stripe: Stripe, tables: Tables) -> bytes:
@@ -125,6 +135,27 @@ def _code_sign(
 
 
 @inline
+def _code_span(
+    coder: Coder, model: Any, values: Array, known: Array, hints: Array, band: Any, first: int
+) -> tuple[Coder, int]:
+    """Whether a row of blocks may hold anything. It is only said where all is quiet."""
+    s, expected, used = band.stride, 0, 0
+    for i in range(_SPAN):
+        expected += hints[i] + hints[u(s + i)] + 32 * known[u(first - s + i)]
+    expected += 32 * (known[u(first - 1)] + known[u(first + s - 1)])
+    level = log_scale(expected >> 2)
+    if level >= _BUSY_SPAN:
+        return coder, i64(1)
+    if not model[1]:
+        for i in range(_SPAN):
+            used |= values[u(first + i)] | values[u(first + s + i)]
+    cell = _SPAN_FLAG + (3 * band.channel + clamp(band.level, 2)) * _BUSY_SPAN + level
+    return _decide(
+        coder, model, cell, _SPAN_BAND + 4 * band.channel + band.orientation, i64(0), i64(used != 0)
+    )
+
+
+@inline
 def _foretell(blurred: Array, band: Any, weights: Array, y: int, hints: Array) -> None:
     """What other bands say about row `y`. Those that are missing or not yet coded hold zeros."""
     place = y * band.stride
@@ -133,16 +164,21 @@ def _foretell(blurred: Array, band: Any, weights: Array, y: int, hints: Array) -
     twin, other_twin = blurred[band.twin + place :], blurred[band.other_twin + place :]
     a, b, c, d, e = weights[7], weights[8], weights[9], weights[10], weights[11]
     for half in range(band.columns >> 1):
-        for x in range(2 * half, 2 * half + 2):
-            said = a * parent[half] + b * sibling[x] + c * other_sibling[x]
-            hints[x] = np.int32(said + d * twin[x] + e * other_twin[x]) >> 4
+        hints[2 * half] = hints[2 * half + 1] = a * parent[half]
+    for x in range(band.columns):
+        said = hints[x] + b * sibling[x] + c * other_sibling[x] + d * twin[x] + e * other_twin[x]
+        hints[x] = np.int32(said) >> 4
 
 
 @inline
 def _blur(known: Array, band: Any, blurred: Array) -> None:
     for y in range(band.rows):
         at = band.start + y * band.stride
-        above, row, below = known[at - band.stride - 1 :], known[at - 1 :], known[at + band.stride - 1 :]
+        above, row, below = (
+            known[at - band.stride - 1 :],
+            known[at - 1 :],
+            known[at + band.stride - 1 :],
+        )
         target = blurred[at:]
         for x in range(band.columns):
             corners = above[x] + above[x + 2] + below[x] + below[x + 2]
@@ -174,8 +210,16 @@ def _code(
         for y in range(0, band.rows, 2):
             _foretell(blurred, band, weights, y, hints)
             _foretell(blurred, band, weights, y + 1, hints[s:])
+            resume = 0
             for x in range(0, band.columns, 2):
                 first = band.start + y * s + x
+                if x < resume:
+                    continue
+                if x % _SPAN == 0 and x + _SPAN <= band.columns:
+                    coder, used = _code_span(coder, model, values, known, hints[x:], band, first)
+                    if not used:
+                        resume = x + _SPAN
+                        continue
                 near = w0 * (known[u(first - 1)] + known[u(first + s - 1)])
                 near += w1 * (known[u(first - s)] + known[u(first - s + 1)])
                 near += w2 * known[u(first - s - 1)] + w3 * known[u(first - s + 2)]
@@ -201,13 +245,17 @@ def _code(
                     near += w5 * known[u(at - 2 * s)] + w6 * known[u(at + s - 1)]
                     far = i64(hints[u(x + offset)])
                     level = clamp(log_scale(near + far), _LEVELS - 1)
-                    cell = _DIGIT + 3 * (((band.channel > 0) * 8 + 4 * pending + i) * _LEVELS + level)
+                    cell = _DIGIT + 3 * (
+                        ((band.channel > 0) * 8 + 4 * pending + i) * _LEVELS + level
+                    )
                     mix = _DIGIT_MIX + 3 * (group + _COARSE * _coarse(near) + _coarse(far))
                     value = i64(values[u(at)])
                     size, more = i64(pending and i == 3), 1
                     while more and size < 3:
                         larger = i64(abs(value) > size)
-                        coder, more = _decide(coder, model, cell + size, mix + size, own + size, larger)
+                        coder, more = _decide(
+                            coder, model, cell + size, mix + size, own + size, larger
+                        )
                         size += more
                     if size == 0:
                         continue
@@ -226,13 +274,25 @@ def _code(
 # Two kernels, so that the writer need not wait for each bit as the reader must.
 @kernel
 def _encode(
-    values: Array, buffer: Array, bands: Array, weights: Array, cells: Array, rate: int, scratch: Any
+    values: Array,
+    buffer: Array,
+    bands: Array,
+    weights: Array,
+    cells: Array,
+    rate: int,
+    scratch: Any,
 ) -> int:
     return _code(values, buffer, False, bands, weights, cells, rate, scratch)
 
 
 @kernel
 def _decode(
-    values: Array, buffer: Array, bands: Array, weights: Array, cells: Array, rate: int, scratch: Any
+    values: Array,
+    buffer: Array,
+    bands: Array,
+    weights: Array,
+    cells: Array,
+    rate: int,
+    scratch: Any,
 ) -> int:
     return _code(values, buffer, True, bands, weights, cells, rate, scratch)

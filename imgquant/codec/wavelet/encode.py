@@ -26,6 +26,7 @@ _SIZE_SLACK = 0.015
 _MAX_TRIALS = 24
 # A filter's weights repay their bytes only in a plane with some detail to mend.
 _FILTER_FROM_BLOCKS = 400
+_FILTER_TAPS = (6, 4, 2)  # For each plane. More gain under 0.2% and slow the decoder.
 
 
 class Encoder:
@@ -33,7 +34,9 @@ class Encoder:
 
     def __init__(self, color: Array, visible: Array | None) -> None:
         self.color, self.visible = color, visible
-        self.samples = color.shape[2] * int(color[..., 0].size if visible is None else visible.sum())
+        self.samples = color.shape[2] * int(
+            color[..., 0].size if visible is None else visible.sum()
+        )
         filled = color if visible is None else _fill_hidden(color, visible)
         self.colors = ColorAxes.fitted(filled)
         self.planes = self.colors.to_planes(filled)
@@ -48,7 +51,9 @@ class Encoder:
             return math.log(limit / max(trial.squared_error / self.samples, limit / 1e6))
 
         slack = _PSNR_SLACK * math.log(10) / 10
-        trial = self._search(room, lambda step: -math.log(self.estimate.error(step) / limit), slack, -1)
+        trial = self._search(
+            room, lambda step: -math.log(self.estimate.error(step) / limit), slack, -1
+        )
         assert trial is not None  # The finest step is lossless.
         return trial
 
@@ -69,7 +74,11 @@ class Encoder:
         return trial
 
     def _search(
-        self, room: Callable[["Trial"], float], guess: Callable[[float], float], slack: float, sign: int
+        self,
+        room: Callable[["Trial"], float],
+        guess: Callable[[float], float],
+        slack: float,
+        sign: int,
     ) -> "Trial | None":
         """The trial with the least `room` that is not negative; `slack` is near enough.
 
@@ -115,7 +124,9 @@ class Trial:
         self._values = map_stripes(
             lambda _, stripe: quantize(encoder.planes, stripe, step, shipped()), self._shape
         )
-        counts = map_stripes(lambda n, stripe: codeword_counts(self._values[n], stripe), self._shape)
+        counts = map_stripes(
+            lambda n, stripe: codeword_counts(self._values[n], stripe), self._shape
+        )
         self._counts = np.sum(counts, axis=0)
         is_detailed = self._counts[:, 1:].sum(axis=1) >= _FILTER_FROM_BLOCKS
         self._filtered = int(np.logical_and.accumulate(is_detailed).sum())
@@ -147,7 +158,9 @@ class Trial:
         planes = rebuild(self._shape, self.step, shipped(), lambda n, _: self._values[n])
         filters = np.empty((self._filtered, FILTER_WEIGHTS), np.int8)
         for channel in range(self._filtered):
-            filters[channel] = fit_filter(planes[channel], encoder.original_rows[channel], self.step)
+            filters[channel] = fit_filter(
+                planes[channel], encoder.original_rows[channel], self.step, _FILTER_TAPS[channel]
+            )
         parameters = Parameters(self.step, encoder.colors, filters)
         pixels = parameters.to_pixels(planes, encoder.color.dtype.type)
         return parameters, squared_error(encoder.color, pixels, encoder.visible)

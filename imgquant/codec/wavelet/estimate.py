@@ -37,7 +37,9 @@ class Estimate:
         for level, orientation in np.ndindex(levels, 4):
             is_down, is_across = divmod(orientation, 2)
             edges = 0, shrunk(planes.shape[2], level + 1), shrunk(planes.shape[2], level)
-            band = planes[:, is_down << level :: 2 << level, edges[is_across] : edges[is_across + 1]]
+            band = planes[
+                :, is_down << level :: 2 << level, edges[is_across] : edges[is_across + 1]
+            ]
             if band.size and (orientation or level == levels - 1):
                 skip = int(np.sqrt(band[0].size / _SAMPLES_PER_BAND)) | 1
                 scale = np.float32(2**24 / shipped().scales[level, orientation])

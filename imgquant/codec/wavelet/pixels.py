@@ -14,11 +14,11 @@ _AXIS_BITS = 12
 _PIXELS_PER_TASK = 1 << 18
 
 # The filter looks at pairs of pixels on opposite sides, (down, across) from each pixel.
-_TAPS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0), (1, 2), (2, 1), (1, -2), (2, -1))
+_TAPS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0))
 _REACH = 2
 FILTER_WEIGHTS = 2 * len(_TAPS)
 _WEIGHT_BITS = 8
-_FITTED_PIXELS = 24_000
+_FITTED_PIXELS = 14_000
 
 
 @dataclass(frozen=True)
@@ -70,13 +70,14 @@ class ColorAxes:
         return color.reshape(height, width, channels)
 
 
-def fit_filter(decoded: Array, original_rows: Array, step: int) -> Array:
+def fit_filter(decoded: Array, original_rows: Array, step: int, taps: int) -> Array:
     """The weights (FILTER_WEIGHTS,) that bring a plane (H, W) nearest to the original.
 
-    `original_rows` are that plane's `fitted_rows` before they were coded.
+    `original_rows` are that plane's `fitted_rows` before they were coded. Only the first
+    `taps` are used.
     """
     rows = fitted_rows(*decoded.shape)
-    terms = np.zeros((FILTER_WEIGHTS + 1, len(rows), decoded.shape[1]), np.int32)
+    terms = np.zeros((2 * taps + 1, len(rows), decoded.shape[1]), np.int32)
     _filter_terms(decoded, rows, *_limits(step), terms)
     terms[-1] = original_rows - decoded[rows]
     # Whole numbers this small add up exactly, in whatever order BLAS takes them.
@@ -88,7 +89,7 @@ def fit_filter(decoded: Array, original_rows: Array, step: int) -> Array:
     for i in range(len(gram)):  # Each weight makes up for the rounding of those before it.
         free = np.linalg.solve(gram[i:, i:], wanted[i:] - gram[i:, :i] @ weights[:i])
         weights[i] = np.rint(free[0] * (1 << _WEIGHT_BITS)).clip(-127, 127) / (1 << _WEIGHT_BITS)
-    return (weights * (1 << _WEIGHT_BITS)).astype(np.int8)
+    return np.pad(weights * (1 << _WEIGHT_BITS), (0, FILTER_WEIGHTS - 2 * taps)).astype(np.int8)
 
 
 def fitted_rows(height: int, width: int) -> Array:
@@ -127,7 +128,7 @@ def _within(value: int, limit: int) -> int:
 @kernel
 def _filter_terms(plane: Array, rows: Array, low: int, high: int, terms: Array) -> None:
     for i in range(len(rows)):
-        for term in range(FILTER_WEIGHTS):
+        for term in range(len(terms) - 1):
             is_high = term & 1
             _add_tap(plane, rows[i], term >> 1, low, high, 1 - is_high, is_high, terms[term, i])
 
@@ -146,7 +147,9 @@ def _to_planes(color: Array, matrix: Array, mean: Array, top: int, planes: Array
             else:
                 r, g, b = matrix[plane, 0], matrix[plane, 1], matrix[plane, 2]
                 for x in range(len(target)):
-                    target[x] = np.rint(r * row[3 * x] + g * row[3 * x + 1] + b * row[3 * x + 2] - offset)
+                    target[x] = np.rint(
+                        r * row[3 * x] + g * row[3 * x + 1] + b * row[3 * x + 2] - offset
+                    )
 
 
 @kernel
@@ -162,7 +165,10 @@ def _to_pixels(
             for x in range(width):
                 line[x] = 0
             for tap in range(len(_TAPS) if _REACH <= y < height - _REACH else 0):
-                for_low, for_high = i64(filters[channel, 2 * tap]), i64(filters[channel, 2 * tap + 1])
+                for_low, for_high = (
+                    i64(filters[channel, 2 * tap]),
+                    i64(filters[channel, 2 * tap + 1]),
+                )
                 if for_low or for_high:
                     _add_tap(planes[channel], y, tap, low, high, for_low, for_high, line)
             for x in range(width):
@@ -173,8 +179,22 @@ def _to_pixels(
                 target[x] = _sample(i64(axes[0, 0]) * lines[0, x] + half >> shift, mean[0], white)
         else:
             first, second, third = lines[0], lines[1], lines[2]
-            a, b, c, d, e, f = axes[0, 0], axes[0, 1], axes[0, 2], axes[1, 0], axes[1, 1], axes[1, 2]
-            g, h, i, red, green, blue = axes[2, 0], axes[2, 1], axes[2, 2], mean[0], mean[1], mean[2]
+            a, b, c, d, e, f = (
+                axes[0, 0],
+                axes[0, 1],
+                axes[0, 2],
+                axes[1, 0],
+                axes[1, 1],
+                axes[1, 2],
+            )
+            g, h, i, red, green, blue = (
+                axes[2, 0],
+                axes[2, 1],
+                axes[2, 2],
+                mean[0],
+                mean[1],
+                mean[2],
+            )
             for x in range(width):
                 p, q, r = first[x], second[x], third[x]
                 target[3 * x] = _sample(a * p + b * q + c * r + half >> shift, red, white)

@@ -91,7 +91,10 @@ def _quantize(
         per_step = np.float32(256 / steps[band.level, band.orientation])
         for y in range(band.height):
             source = planes[band.channel, band.top + (y << band.level + 1), band.left :]
-            row, guess = scaled[band.start + y * band.stride :], rough[band.start + y * band.stride :]
+            row, guess = (
+                scaled[band.start + y * band.stride :],
+                rough[band.start + y * band.stride :],
+            )
             for x in range(band.width):
                 row[x] = value = np.float32(source[x]) * per_step
                 size = abs(value) + np.float32(0.35)
@@ -119,7 +122,9 @@ def _quantize(
                 # Two tiles hold the codewords of each first digit; far ones cannot win.
                 nearest = clamp(i64(block[0, 0]), _TOP_DIGIT)
                 for tile in range(2 * (nearest - (nearest > 0)), 2 * (clamp(nearest + 1, 3) + 1)):
-                    costs = cost_to(codewords, tile, block, i64(0), EUCLIDEAN) + load(prices, (kind, tile))
+                    costs = cost_to(codewords, tile, block, i64(0), EUCLIDEAN) + load(
+                        prices, (kind, tile)
+                    )
                     if smallest(costs) < lowest:
                         lowest = smallest(costs)
                         index = tile * LANES + lowest_bit(bits(costs == lowest))
@@ -178,5 +183,9 @@ def _restore(values: Array, bands: Array, steps: Array, codebook: Array, planes:
                         size = abs(i64(block[i]))
                         size = codebook[u(index), i] + 256 * (size - clamp(size, _TOP_DIGIT))
                         size = size * step + 32768 >> 16
-                        place = u(band.channel), u(band.top + (row << band.level + 1)), u(band.left + column)
+                        place = (
+                            u(band.channel),
+                            u(band.top + (row << band.level + 1)),
+                            u(band.left + column),
+                        )
                         planes[place] = -size if block[i] < 0 else size

@@ -79,7 +79,9 @@ def _lift_columns(
 
 
 @kernel
-def _lift_rows(planes: Array, step: int, start: int, stop: int, line: Array, direction: int) -> None:
+def _lift_rows(
+    planes: Array, step: int, start: int, stop: int, line: Array, direction: int
+) -> None:
     width = len(line)
     odds = width // 2
     evens = width - odds

@@ -1,0 +1,253 @@
+"""An .ivq decoder that follows docs/format.md line by line, and shares no code with imgquant."""
+
+import json
+import struct
+import zlib
+from collections import defaultdict
+from itertools import accumulate, product
+from pathlib import Path
+
+import numpy as np
+
+TABLES = json.loads((Path(__file__).parents[1] / "imgquant/codec/wavelet/tables.json").read_text())
+ODDS = list(accumulate(range(2559), lambda odds, _: odds * 4_311_777_323 >> 32, initial=2**32))
+
+
+def clamp(n, limit):
+    return max(-limit, min(n, limit))
+
+
+class Reader:
+    def __init__(self, stream):
+        self.low, self.high, self.code = 0, 2**32 - 1, int.from_bytes(stream[:4])
+        self.rest = iter(stream[4:])
+
+    def bit(self, p=32768):
+        middle = self.low + ((self.high - self.low) * p >> 16)
+        bit = int(self.code <= middle)
+        self.low, self.high = (self.low, middle) if bit else (middle + 1, self.high)
+        while self.low >> 24 == self.high >> 24:
+            self.low, self.high = self.low * 256 % 2**32, (self.high * 256 + 255) % 2**32
+            self.code = (self.code * 256 + next(self.rest)) % 2**32
+        return bit
+
+    def modelled(self, t):
+        odds = ODDS[abs(clamp(t, 2559))]
+        p = odds * 65536 // (odds + 2**32)
+        p = p if t >= 0 else 65536 - p
+        bit = self.bit(p)
+        return bit, bit * 65536 - p
+
+
+def decode(data):
+    _, _, mode, width, height, channels, depth = struct.unpack_from("<4sBBIIBB", data)
+    sections, at = defaultdict(list), 32
+    while at < len(data) - 4:
+        tag, length = struct.unpack_from("<cI", data, at)
+        sections[tag.decode()].append(data[at + 5 : at + 5 + length])
+        at += 5 + length
+    image = (wavelet if mode else blocks)(sections, height, width, 1 if channels < 3 else 3, depth)
+    if channels in (2, 4):
+        alpha = packed_rows(sections["A"][0], height, depth)[..., None]
+        image = np.dstack([image * (alpha > 0), alpha])
+    return image[..., 0] if channels == 1 else image
+
+
+def packed_rows(data, rows, depth):
+    steps = np.frombuffer(zlib.decompress(data), f"<u{depth // 8}").reshape(rows, -1)
+    return steps.astype(int).cumsum(axis=0) % 2**depth
+
+
+def blocks(sections, height, width, channels, depth):
+    h, w, _, k, stripe_rows = struct.unpack_from("<BBHHI", sections["B"][0])
+    words = packed_rows(sections["B"][0][10:], k, depth).reshape(k, h, w, channels)
+    level = (words - words.min()) * 1023 // max(1, np.ptp(words))
+    rows, columns = -(-height // h), -(-width // w)
+    grid = []
+    for stream in sections["I"]:
+        grid += block_stripe(Reader(stream), level, min(stripe_rows, rows - len(grid)), columns)
+    return words[grid].swapaxes(1, 2).reshape(rows * h, columns * w, channels)[:height, :width]
+
+
+def block_stripe(reader, level, rows, columns):
+    k, h, w, _ = level.shape
+    index, surprise, cells = {}, defaultdict(int), defaultdict(int)
+    for row, column in product(range(rows), range(columns)):
+        left = index.get((row, column - 1), index.get((row - 1, column), 0))
+        above = index.get((row - 1, column), left)
+        corner, right = (index.get((row - 1, column + side), above) for side in (-1, 1))
+        guess = np.zeros_like(level[0])
+        for y, x in product(range(1, h + 1), range(1, w + 1)):
+            a, b = (64 * n // (y + x) + 12 // max(y, x) for n in (y, x))
+            r = 8 * x * y // (h * w)
+            total = a * level[left, y - 1, -1] + b * level[above, -1, x - 1]
+            total += (64 - a - b - r) * level[corner, -1, -1] + r * level[right, -1, 0]
+            guess[y - 1, x - 1] = total >> 6
+        near = 3 * surprise[row, column - 1] + 3 * surprise[row - 1, column]
+        doubt = 32 + (near + 2 * surprise[row - 1, column + 1] >> 3)
+        band, lo, hi = min((doubt >> 5).bit_length() - 1, 7), 0, k
+        while hi - lo > 1:
+            f = (lo + hi) >> 1
+            a, b = level[lo:f].sum(axis=0) // (f - lo), level[f:hi].sum(axis=0) // (hi - f)
+            n = (b - a) * 4096 // max(1, abs(b - a).sum())
+            offset = int(-((a + b) * n).sum() // 2 + (n * guess).sum())
+            e = clamp(offset * (6_291_456 // doubt) >> 27, 511)
+            lean = 2048 * e // (256 + abs(e))
+            sides = tuple((lo <= i < hi) * (1 + (i >= f)) for i in (left, above, right))
+            gain, learning = ("gain", f, band), [(f, band, (lean + 2048) >> 7), (f, sides)]
+            t = (lean * (65536 + cells[gain]) >> 16) + sum(cells[z] >> 14 for z in learning)
+            bit, miss = reader.modelled(t)
+            cells[gain] += 3 * miss * lean >> 14
+            for z in learning:
+                uses = cells[z] & 63
+                cells[z] += 64 * (miss * (900 // (uses + 4) + 24) >> 8) + (uses < 63)
+            lo, hi = (f, hi) if bit else (lo, f)
+        index[row, column] = lo
+        surprise[row, column] = int(4 * abs(level[lo] - guess).sum() // guess.size)
+    return [[index[row, column] for column in range(columns)] for row in range(rows)]
+
+
+def wavelet(sections, height, width, channels, depth):
+    body = sections["W"][0]
+    step, *numbers = struct.unpack_from(f"<I{channels}H{channels**2}h", body)
+    filters = np.frombuffer(body[4 + 2 * len(numbers) :], np.int8).reshape(-1, 6, 2).astype(int)
+    levels = min(max(max(height, width).bit_length() - 3, 1), 7)
+    planes, rows = np.zeros((channels, height, width), int), 256 * max(1, 512 // width)
+    for number, stream in enumerate(sections["I"]):
+        stripe = planes[:, number * rows : (number + 1) * rows]
+        for (c, level, o), q in wavelet_stripe(Reader(stream), stripe.shape, levels).items():
+            low = stripe[c, :: 2**level, : -(-width // 2**level)]
+            band = np.array_split(low[o // 2 :: 2], 2, axis=1)[o % 2]
+            delta = max(TABLES["scales"][level][o] * step >> 16, 256)
+            for y, x in np.ndindex(band.shape):
+                digits = [min(abs(q[(y & ~1) + i // 2, (x & ~1) + i % 2]), 3) for i in range(4)]
+                word = TABLES["codebook"][int("".join(map(str, digits)), 4)]
+                size = word[y % 2 * 2 + x % 2] + 256 * max(abs(q[y, x]) - 3, 0)
+                band[y, x] = np.sign(q[y, x]) * (size * delta + 32768 >> 16)
+    for level in reversed(range(levels)):
+        for low in planes[:, :: 2**level, : -(-width // 2**level)]:
+            unlift(low)
+            low[:, ::2], low[:, 1::2] = np.array_split(low.copy(), 2, axis=1)
+            unlift(low.T)
+    z = min(step >> 8, 2**17)
+    for plane, weights in zip(planes, filters, strict=False):
+        change = 0
+        for offset, pair in zip(
+            [(0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0)], weights, strict=True
+        ):
+            for (weight, limit), way in product(
+                zip(pair, (3 * z >> 3, 7 * z >> 2), strict=True), (1, -1)
+            ):
+                change += weight * (np.roll(plane, np.multiply(offset, way), (0, 1)) - plane).clip(
+                    -limit, limit
+                )
+        plane[2:-2, 2:-2] += change[2:-2, 2:-2] >> 8
+    mixed = planes.transpose(1, 2, 0) @ np.reshape(numbers[channels:], (channels, channels)).T
+    return (numbers[:channels] + (mixed + 2 ** (31 - depth) >> 32 - depth)).clip(0, 2**depth - 1)
+
+
+def unlift(lines):
+    for turn, factor in enumerate((29066, 57862, -3472, -103949) if len(lines) > 1 else ()):
+        mirrored = np.pad(lines, ((1, 1), (0, 0)), "reflect")
+        lines[turn % 2 :: 2] -= (factor * (mirrored[:-2] + mirrored[2:]) + 32768 >> 16)[
+            turn % 2 :: 2
+        ]
+
+
+def scale(n):
+    e = (n + 4).bit_length()
+    return 4 * e - 16 + ((n + 4) >> (e - 3))
+
+
+def wavelet_stripe(reader, shape, levels):
+    cells = [prior * 2**14 for prior in TABLES["priors"]]
+
+    def decide(i, j, k=0):
+        bit, miss = reader.modelled(cells[i] + cells[j] + cells[k] >> 14)
+        for cell in {i, j, k}:
+            cells[cell] += 24 * miss >> 4
+        return bit
+
+    bands = {}
+    for c, level in product(range(shape[0]), reversed(range(levels))):
+        size = [2 * -(-side // 2 ** (level + 2)) for side in shape[1:]]
+        for o in range(0 if level == levels - 1 else 1, 4):
+            used = reader.bit()
+            bands[c, level, o] = (
+                read_band(reader, decide, bands, (c, level, o), size) if used else defaultdict(int)
+            )
+    return bands
+
+
+def read_band(reader, decide, done, name, size):
+    c, level, o = name
+    q, w = defaultdict(int), TABLES["weights"][c][o]
+    guide = done[0, level, o] if c else done[0, level, 1] if o > 1 else q
+    kind, own = 3 * c + min(level, 2), 4 * c + o
+    others = [(c, level, n if o else None) for n in (1, 2, 3) if n != o][:2]
+    others += [(n, level, o) for n in range(3) if n != c]
+
+    def m(y, x, band=q):
+        return min(abs(band[y, x]), 1023)
+
+    def blur(band, y, x):
+        around = product((-1, 0, 1), repeat=2)
+        return (
+            sum((8, 2, 1)[abs(i) + abs(j)] * m(y + i, x + j, done[band]) for i, j in around)
+            if band in done
+            else 0
+        )
+
+    def hint(y, x):
+        total = sum(weight * blur(band, y, x) for weight, band in zip(w[8:], others, strict=True))
+        return total + w[7] * blur((c, level + 1, o), y >> 1, x >> 1) >> 4
+
+    def mix(near, far):
+        return 64 * kind + 8 * min((near >> 1).bit_length(), 7) + min((far >> 1).bit_length(), 7)
+
+    def number(y, x, i, pending):
+        places = (0, -1), (-1, 0), (-1, -1), (-1, 1), (0, -2), (-2, 0), (1, -1)
+        near, far = (
+            sum(k * m(y + a, x + b) for k, (a, b) in zip(w, places, strict=False)),
+            hint(y, x),
+        )
+        v, n = min(scale(near + far), 63), int(pending and i == 3)
+        first = 730 + 3 * (64 * (8 * (c > 0) + 4 * pending + i) + v)
+        while n < 3 and decide(first + n, 3802 + 3 * mix(near, far) + n, 5530 + 3 * own + n):
+            n += 1
+        if n == 3:
+            e, n = 0, 1
+            while e < 27 and decide(5566 + 64 * min(e, 15) + v, 6590 + e):
+                e += 1
+            for position in range(e):
+                n = 2 * n + (reader.bit() if position else decide(6622 + e, 6622))
+            n += 2
+        if n == 0:
+            return 0
+        s, g = ([clamp(band[y + a, x + b], 1) for a, b in places] for band in (q, guide))
+        b = 81 * (4 * (level > 0) + o) + 40 + 27 * s[0] + 9 * s[1]
+        guided = 7963 + 27 * own + 9 * clamp(guide[y, x], 1) + sum(s[j] * g[j] for j in range(4))
+        return -n if decide(6654 + b + 3 * s[2] + s[3], 7302 + b + 3 * s[4] + s[5], guided) else n
+
+    for y in range(0, size[0], 2):
+        empty = range(0)
+        for x in range(0, size[1], 2):
+            if x % 16 == 0 and x + 16 <= size[1]:
+                span = range(x, x + 16)
+                total = sum(hint(y, n) + hint(y + 1, n) + 32 * m(y - 1, n) for n in span)
+                v = scale(total + 32 * (m(y, x - 1) + m(y + 1, x - 1)) >> 2)
+                empty = span if v < 9 and not decide(1 + 9 * kind + v, 82 + own) else empty
+            if x in empty:
+                continue
+            places = list(product((y, y + 1), (x, x + 1)))
+            near = w[2] * m(y - 1, x - 1) + w[3] * m(y - 1, x + 2)
+            for n in (0, 1):
+                near += w[0] * m(y + n, x - 1) + w[1] * m(y - 1, x + n)
+                near += w[4] * m(y + n, x - 2) + w[5] * m(y - 2, x + n)
+            far = sum(hint(*place) for place in places)
+            v = scale(near + far >> 1)
+            pending = v < 20 and decide(94 + 20 * c + v, 154 + mix(near, far))
+            for i, place in enumerate(places if pending or v >= 20 else ()):
+                q[place] = number(*place, i, pending)
+                pending = pending and not q[place]
+    return q
