@@ -1,4 +1,4 @@
-"""The whole `imgquant segment -k 10` process beside `pngquant --nofs 10`, on photos saved as PNG."""
+"""The whole `imgquant segment -k 10` process beside `pngquant --nofs 10`, on photos as PNG."""
 
 import argparse
 import os

@@ -10,14 +10,15 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
-import numba
-
 Result = TypeVar("Result")
 
 
+@cache
 def thread_count() -> int:
     """The cores that this process may use, unless NUMBA_NUM_THREADS says otherwise."""
-    return int(numba.config.NUMBA_NUM_THREADS)
+    # Numba's own rule, but without the quarter of a second that importing it takes.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, int(os.environ.get("NUMBA_NUM_THREADS") or cores or 1))
 
 
 @cache

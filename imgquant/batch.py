@@ -1,7 +1,8 @@
 """One job over many files, on any executor."""
 
+import math
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from typing import TypeVar
 
@@ -12,27 +13,34 @@ Result = TypeVar("Result")
 
 
 def run_batch(
-    job: Callable[[Item], Result], items: Iterable[Item], executor: Executor | None, in_flight: int
+    job: Callable[[Item], Result],
+    items: Iterable[Item],
+    executor: Executor | None,
+    in_flight: int,
+    weight: Callable[[Item], float] = lambda _: 1,
 ) -> Generator[tuple[Item, Result | ImgquantError], None, None]:
     """Yield each item with its result, or with why it failed, in the order of `items`.
 
-    At most `in_flight` results exist at a time. With no executor, jobs run in this thread.
+    The items under way weigh at most `in_flight` together, unless there is just one. With no
+    executor, jobs run in this thread.
     """
     if executor is None:
         yield from ((item, _attempt(job, item)) for item in items)
         return
-    pending: deque[tuple[Item, Future[Result | ImgquantError]]] = deque()
+    pending: deque[tuple[Item, float, Future[Result | ImgquantError]]] = deque()
+
+    def finish_until(room: float) -> Iterator[tuple[Item, Result | ImgquantError]]:
+        while pending and sum(load for _, load, _ in pending) + room > in_flight:
+            yield pending[0][0], pending[0][2].result()
+            pending.popleft()
+
     try:
         for item in items:
-            pending.append((item, executor.submit(_attempt, job, item)))
-            if len(pending) >= in_flight:
-                yield pending[0][0], pending[0][1].result()
-                pending.popleft()
-        while pending:
-            yield pending[0][0], pending[0][1].result()
-            pending.popleft()
+            yield from finish_until(load := weight(item))
+            pending.append((item, load, executor.submit(_attempt, job, item)))
+        yield from finish_until(math.inf)
     finally:
-        for _, future in pending:
+        for *_, future in pending:
             future.cancel()
 
 

@@ -68,6 +68,7 @@ def _parse_size(_context: click.Context, _option: click.Parameter, text: str | N
 )
 @options.outputs
 @option("Output", "--compare", is_flag=True, help="Show what JPEG and WebP need for the same PSNR.")
+@options.scheduler
 def compress(
     inputs: tuple[Path, ...],
     output: Path | None,
@@ -75,6 +76,7 @@ def compress(
     skip_existing: bool,
     as_json: bool,
     compare: bool,
+    scheduler: str | None,
     **chosen: Any,
 ) -> None:
     """Compress images with a codebook of blocks.
@@ -88,7 +90,7 @@ def compress(
 
     with usage_errors():
         recipe = Recipe.checked(**chosen)
-    runner = Runner(inputs, IMAGE_SUFFIXES, (".ivq",), output, force)
+    runner = Runner(inputs, IMAGE_SUFFIXES, (".ivq",), output, force, scheduler=scheduler)
     job = partial(_compress_file, recipe, skip_existing, compare)
     for reports in runner.run(job, "Compressing"):
         for report in reports:
@@ -120,7 +122,11 @@ def _compress_file(
                 data = compress_picture(frames[frame], recipe, may_be_blank=len(frames) > 1).data
                 target.guard.write(path, data)
                 header = info(data)
-            report: Report = {"input": str(target.source), "frame": frame + 1, "output": str(path)}
+            report: Report = {
+                "input": target.name,
+                "frame": frame + 1,
+                "output": target.shown(path),
+            }
             report |= {"bytes": header.size, "input_bytes": target.source.stat().st_size}
             for key in ("bpp", "nominal_bpp", "entropy_bpp", "psnr", "codewords"):
                 report[key] = getattr(header, key)

@@ -22,8 +22,14 @@ if TYPE_CHECKING:
 )
 @options.inputs
 @options.outputs
+@options.scheduler
 def decompress(
-    inputs: tuple[Path, ...], output: Path | None, force: bool, skip_existing: bool, as_json: bool
+    inputs: tuple[Path, ...],
+    output: Path | None,
+    force: bool,
+    skip_existing: bool,
+    as_json: bool,
+    scheduler: str | None,
 ) -> None:
     """Turn .ivq files back into images.
 
@@ -32,7 +38,7 @@ def decompress(
     from imgquant.cli.runner import Runner
     from imgquant.imagefile.write import SUFFIXES
 
-    runner = Runner(inputs, (".ivq",), SUFFIXES, output, force)
+    runner = Runner(inputs, (".ivq",), SUFFIXES, output, force, scheduler=scheduler)
     for report in runner.run(partial(_decompress_file, skip_existing), "Decompressing"):
         show_json(report) if as_json else show(route(report))
     runner.finish()
@@ -44,7 +50,7 @@ def _decompress_file(skip_existing: bool, target: "Target") -> Report:
 
     data = read_ivq(target.source)
     path = target.output(0, 1, ".decoded", ".png")
-    report: Report = {"input": str(target.source), "output": str(path)}
+    report: Report = {"input": target.name, "output": target.shown(path)}
     if skip_existing and path.exists():
         return report | {"skipped": True}
     target.guard.check(path)

@@ -53,6 +53,12 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]
 
 inputs = click.argument("inputs", nargs=-1, required=True, type=PATH)
 as_json = option("Output", "--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+scheduler = option(
+    "Cluster",
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Run on a Dask cluster whose workers see the same files.",
+)
 outputs = stacked(
     option("Output", "-o", "--output", type=PATH,
            help="A folder, or a file for a single result.  [default: beside each input]"),

@@ -19,10 +19,13 @@ class Guard:
 
     Attributes:
         inputs: Both the places of the inputs and, for links, those of their targets.
+        may_repeat: Whether a job may be run again after it has written, as a cluster does when
+            a worker dies. A file that already holds the same bytes is then no obstacle.
     """
 
     inputs: frozenset[Path]
     force: bool
+    may_repeat: bool = False
 
     def check(self, path: Path, replace: bool = False) -> None:
         if not os.path.lexists(place := _place(path)):
@@ -31,11 +34,13 @@ class Guard:
         alike = (other for other in self.inputs if _initial(other) == _initial(place))
         if place in self.inputs or any(_same_file(place, other) for other in alike):
             raise ImgquantError(f"{path} is an input, and is never overwritten")
-        if not (self.force or replace):
+        if not (self.force or replace or self.may_repeat):
             raise ImgquantError(f"{path} already exists; use --force to replace it")
 
     def write(self, path: Path, data: bytes, replace: bool = False) -> None:
         self.check(path, replace)
+        if self.may_repeat and not (replace or (path.is_file() and path.read_bytes() == data)):
+            Guard(self.inputs, self.force).check(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as stream:
             stream.write(data)
@@ -48,12 +53,26 @@ class Target:
     Attributes:
         base: The folder and the start of each name.
         suffix: The extension, if the user named the output file; `base` is then the rest.
+        given: The target as the user spelt it, if this one has absolute paths instead.
     """
 
     source: Path
     base: Path
     suffix: str | None
     guard: Guard
+    given: "Target | None" = None
+
+    @property
+    def name(self) -> str:
+        return str((self.given or self).source)
+
+    def shown(self, output: Path | str) -> str:
+        return str((self.given or self).base.parent / Path(output).name)
+
+    def for_cluster(self) -> "Target":
+        """For workers, which have other working folders."""
+        guard = Guard(self.guard.inputs, self.guard.force, may_repeat=True)
+        return Target(self.source.absolute(), self.base.absolute(), self.suffix, guard, self)
 
     def output(self, frame: int, frames: int, tag: str, suffix: str) -> Path:
         """The main output for a frame, such as photo.f002.k3.png for the `tag` ".k3"."""

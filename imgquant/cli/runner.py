@@ -1,9 +1,9 @@
 """Running a command over its inputs, and reporting those that fail."""
 
-import os
-from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,9 +13,13 @@ from imgquant.batch import run_batch
 from imgquant.cli.console import complain, with_progress
 from imgquant.cli.inputs import IMAGE_SUFFIXES, find_inputs, without_earlier_outputs
 from imgquant.cli.outputs import Target, guard_for, plan_targets
+from imgquant.cli.workers import workers
 from imgquant.errors import ImgquantError
 
 Result = TypeVar("Result")
+
+# Larger photos run one at a time, which loses little: each uses all the cores by itself.
+_PIXELS_IN_FLIGHT = 60_000_000
 
 
 class Runner:
@@ -24,6 +28,7 @@ class Runner:
     Args:
         reads, writes: The extensions of the command's inputs and outputs.
         also_read: Other files that it reads, such as a mask.
+        scheduler: The address of a Dask cluster to run on, instead of this machine.
 
     Attributes:
         targets: The inputs that have not failed so far.
@@ -38,6 +43,7 @@ class Runner:
         output: Path | None = None,
         force: bool = False,
         also_read: Collection[Path] = (),
+        scheduler: str | None = None,
     ) -> None:
         found, problems = find_inputs(arguments, reads, also_read)
         inputs = without_earlier_outputs(found) if reads is IMAGE_SUFFIXES else found
@@ -52,29 +58,53 @@ class Runner:
             raise click.UsageError(f"-o takes a folder or a {kinds} file, and {output} is neither")
         self.guard = guard_for([*(item.path for item in inputs), *also_read], force)
         self.targets = plan_targets(inputs, output, self.names_a_file, self.guard)
+        self._scheduler = scheduler
         self._failed = bool(problems)
         for problem in problems:
             complain(problem)
 
     def run(self, job: Callable[[Target], Result], label: str) -> Iterator[Result]:
         """The results of `job`, in the order of the inputs, computed on all cores."""
-        from imgquant._threads import thread_count
-
         targets, self.targets = self.targets, []
-        workers = min(thread_count(), len(targets))
         with (
-            ThreadPoolExecutor(workers) if workers > 1 else nullcontext() as executor,
-            closing(run_batch(job, targets, executor, 3 * workers)) as outcomes,
+            workers(self._scheduler, len(targets)) as (executor, count),
+            closing(self._outcomes(job, targets, executor, count)) as outcomes,
         ):
-            for target, outcome in with_progress(outcomes, len(targets), label):
+            for sent, outcome in with_progress(outcomes, len(targets), label):
+                target = sent.given or sent
                 if isinstance(outcome, ImgquantError):
                     self._failed = True
-                    cause = str(outcome).removeprefix(f"{target.source}: ")
+                    cause = str(outcome).removeprefix(f"{sent.source}: ")
                     complain(f"{target.source}: {cause}")
                 else:
                     self.targets.append(target)
                     yield outcome
 
+    def _outcomes(
+        self,
+        job: Callable[[Target], Result],
+        targets: list[Target],
+        executor: Executor | None,
+        count: int,
+    ) -> Generator[tuple[Target, Result | ImgquantError], None, None]:
+        places = 3 * count
+        if self._scheduler:
+            return run_batch(job, map(Target.for_cluster, targets), executor, places)
+        return run_batch(job, targets, executor, places, partial(_places_taken, places))
+
     def finish(self) -> None:
         if self._failed:
             click.get_current_context().exit(1)
+
+
+def _places_taken(places: int, target: Target) -> float:
+    """How many of the `places` for jobs under way an input takes up, by the size in its header."""
+    from imgquant.codec.container import declared_pixels
+    from imgquant.imagefile.read import open_frames
+
+    with suppress(ImgquantError):  # The job itself will report it.
+        if (pixels := declared_pixels(target.source)) is None:
+            with open_frames(target.source) as frames:
+                pixels = frames.most_pixels
+        return max(1, places * pixels / _PIXELS_IN_FLIGHT)
+    return 1

@@ -81,6 +81,7 @@ def _parse_ks(_context: click.Context, _option: click.Parameter, text: str | Non
 @option("Finishing", "--dither/--no-dither", default=None, help="Floyd-Steinberg dithering.")
 @options.outputs
 @options.label_outputs
+@options.scheduler
 def segment(
     inputs: tuple[Path, ...],
     ks: Any,
@@ -96,6 +97,7 @@ def segment(
     masks: bool,
     table: Path | None,
     figure: Path | None,
+    scheduler: str | None,
     **chosen: Any,
 ) -> None:
     """Cluster each image's pixels by colour.
@@ -127,7 +129,7 @@ def segment(
             whole_number("K", k, max(1, 0 if model else len(settings.pin)), MAX_CLUSTERS)
 
     also_read = [path for path in (mask, palette_file) if path]
-    runner = Runner(inputs, IMAGE_SUFFIXES, SUFFIXES, output, force, also_read)
+    runner = Runner(inputs, IMAGE_SUFFIXES, SUFFIXES, output, force, also_read, scheduler)
     if len(ks) > 1 and (runner.names_a_file or save_palette):
         raise click.UsageError("one file takes one result: choose a single K, as in -k 3")
     if save_palette and len(runner.targets) > 1 and not (shared or model):

@@ -43,12 +43,16 @@ def encode(
     del vectors
     order = tree_order(run.centers)
     entries = run.centers[order].clip(0, np.iinfo(color.dtype).max).astype(color.dtype)
-    indices = np.argsort(order).astype(np.uint16)[labels]
-    index_bits = entropy(np.bincount(indices)) * len(indices)
-    if shown is not None:
-        indices = indices[(np.cumsum(shown) - 1).clip(0)]  # A hidden block repeats the last shown.
+    ranks, indices = np.argsort(order), np.empty(len(labels), np.uint16)
 
-    grid = indices.reshape(grid_shape(color.shape, block))
+    def renumber(start: int, stop: int) -> Array:
+        indices[start:stop] = part = ranks.take(labels[start:stop])
+        return np.bincount(part, minlength=len(ranks))
+
+    index_bits = entropy(np.sum(map_chunks(renumber, len(labels), 1 << 19), axis=0)) * len(labels)
+    # A hidden block repeats the last one shown.
+    grid = indices if shown is None else indices[(np.cumsum(shown, dtype=np.int32) - 1).clip(0)]
+    grid = grid.reshape(grid_shape(color.shape, block))
     stripes = 1 if grid.size < 1 << 16 else 2 * math.ceil(grid.size / _BLOCKS_PER_STRIPE / 2)
     book = Codebook(entries.reshape(len(entries), *block, -1), codewords, -(-len(grid) // stripes))
     model = IndexModel.of(book.words)

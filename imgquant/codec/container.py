@@ -1,6 +1,7 @@
 """The .ivq file: a header, tagged sections and a checksum."""
 
 import json
+import math
 import struct
 import zlib
 from dataclasses import asdict, dataclass
@@ -9,9 +10,10 @@ from typing import Self
 import imagecodecs
 import numpy as np
 
-from imgquant._types import Array
+from imgquant._types import Array, PathLike
 from imgquant.errors import ImgquantError
 from imgquant.imagefile.picture import Metadata
+from imgquant.imagefile.read import open_input
 
 MAGIC = b"\x89IVQ"
 VERSION = 1
@@ -117,6 +119,14 @@ class Container:
             return Metadata.checked(fields.get("date"), fields.get("utc_offset"), fields.get("dpi"))
         except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise damaged("its metadata cannot be read") from error
+
+
+def declared_pixels(path: PathLike) -> int | None:
+    """The pixels that a file's header claims; None if it is not an .ivq file."""
+    with open_input(path) as stream:
+        header = stream.read(_HEADER.size)
+    is_ours = len(header) == _HEADER.size and header.startswith(MAGIC)
+    return math.prod(_HEADER.unpack(header)[3:5]) if is_ours else None
 
 
 def describing_sections(profile: bytes | None, metadata: Metadata) -> list[tuple[bytes, bytes]]:

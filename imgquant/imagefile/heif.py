@@ -1,6 +1,5 @@
 """Frames of a HEIC or HEIF file, through the optional pillow-heif."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -9,11 +8,11 @@ from PIL import Image
 
 from imgquant.errors import ImgquantError
 from imgquant.imagefile import profiles
-from imgquant.imagefile.picture import Picture, check_size, widen
+from imgquant.imagefile.picture import Frame, Picture, check_size, widen
 from imgquant.imagefile.pillow import read_metadata, tagged
 
 
-def open_frames(stream: BinaryIO) -> list[Callable[[], Picture]]:
+def open_frames(stream: BinaryIO) -> list[Frame]:
     """A loader for each image, the primary one first."""
     try:
         import pillow_heif
@@ -25,7 +24,7 @@ def open_frames(stream: BinaryIO) -> list[Callable[[], Picture]]:
     for image in images:
         check_size(*image.size)
     images.sort(key=lambda image: not image.info["primary"])
-    return [partial(_load, image) for image in images]
+    return [Frame(image.size[0], image.size[1], partial(_load, image)) for image in images]
 
 
 def _load(image: Any) -> Picture:

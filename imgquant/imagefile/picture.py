@@ -1,9 +1,9 @@
 """An image in memory, with the little metadata that outputs keep."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -86,6 +86,14 @@ class Picture:
             pixels = pixels.swapaxes(0, 1)
             metadata = replace(metadata, dpi=metadata.dpi and metadata.dpi[::-1])
         return replace(self, pixels=contiguous(pixels), metadata=metadata)
+
+
+class Frame(NamedTuple):
+    """A frame of an open file, not yet decoded."""
+
+    width: int
+    height: int
+    load: Callable[[], Picture]
 
 
 def contiguous(pixels: Array) -> Array:

@@ -4,7 +4,7 @@ import importlib
 import logging
 import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO
@@ -16,7 +16,7 @@ from PIL import ExifTags, Image, ImageFile
 from imgquant._types import Array
 from imgquant.errors import ImgquantError
 from imgquant.imagefile import profiles
-from imgquant.imagefile.picture import Metadata, Picture, check_size, from_array, widen
+from imgquant.imagefile.picture import Frame, Metadata, Picture, check_size, from_array, widen
 
 # libpng remarks on harmless things, such as interlacing, which Python would print by default.
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
@@ -26,9 +26,10 @@ _PLUGINS = {
     "JPEG": "Jpeg", "PNG": "Png", "GIF": "Gif", "WEBP": "WebP", "AVIF": "Avif", "BMP": "Bmp",
     "PPM": "Ppm",
 }  # fmt: skip
+_STRIP_PIXELS = 1 << 18
 
 
-def open_frames(stream: BinaryIO, prefix: bytes) -> list[Callable[[], Picture]] | None:
+def open_frames(stream: BinaryIO, prefix: bytes) -> list[Frame] | None:
     """A loader for each frame; None if the file is in none of these formats."""
     for name, plugin in _PLUGINS.items():
         importlib.import_module(f"PIL.{plugin}ImagePlugin")
@@ -37,7 +38,9 @@ def open_frames(stream: BinaryIO, prefix: bytes) -> list[Callable[[], Picture]] 
         if accepts is not None and accepts(prefix) is True:
             image = factory(stream, "")
             check_size(*image.size)
-            return [partial(_load, image, stream, frame) for frame in _photos(image)]
+            if len(photos := _photos(image)) == 1:
+                return [Frame(*image.size, partial(_load_only_frame, factory, stream))]
+            return [Frame(*image.size, partial(_load, image, stream, frame)) for frame in photos]
     return None
 
 
@@ -47,7 +50,7 @@ def from_pillow(image: Image.Image) -> Picture:
     image.load()
     profile = image.info.get("icc_profile") or None
     if image.mode == "CMYK":
-        return _finish(image, profiles.cmyk_to_srgb(np.asarray(image), profile), None)
+        return _finish(image, profiles.cmyk_to_srgb(_to_array(image, "CMYK"), profile), None)
     if image.mode == "LAB":
         offset = np.asarray(image) ^ np.array([0, 128, 128], np.uint8)
         return _finish(image, profiles.lab_to_srgb(offset), None)
@@ -55,7 +58,20 @@ def from_pillow(image: Image.Image) -> Picture:
         return _finish(image, np.asarray(image), profile)
     mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
     mode += "A" if image.has_transparency_data else ""
-    return _finish(image, np.asarray(image if image.mode == mode else image.convert(mode)), profile)
+    return _finish(image, _to_array(image, mode), profile)
+
+
+def _to_array(image: Image.Image, mode: str) -> Array:
+    """uint8 (H, W, C), a strip at a time: `np.asarray` would make two whole copies."""
+    width, height = image.size
+    pixels = np.empty((height, width, len(mode)), np.uint8)
+    rows = _STRIP_PIXELS // max(width, 1) + 1
+    for top in range(0, height, rows):
+        strip = image.crop((0, top, width, min(top + rows, height)))
+        pixels[top : top + rows] = np.atleast_3d(
+            strip if strip.mode == mode else strip.convert(mode)
+        )
+    return pixels
 
 
 def read_metadata(exif: Image.Exif, dpi: Any = None) -> Metadata:
@@ -95,8 +111,15 @@ def _photos(image: Any) -> list[int]:
     return list(range(getattr(image, "n_frames", 1)))
 
 
+def _load_only_frame(factory: Any, stream: BinaryIO) -> Picture:
+    """Opened afresh, so that Pillow's copy of the pixels goes as soon as it has been read."""
+    stream.seek(0)
+    return _load(factory(stream, ""), stream, 0)
+
+
 def _load(image: ImageFile.ImageFile, stream: BinaryIO, frame: int) -> Picture:
     image.seek(frame)
+    check_size(*image.size)
     decode = {"PNG": _decode_png, "AVIF": _decode_avif, "PPM": _decode_netpbm}.get(
         str(image.format)
     )

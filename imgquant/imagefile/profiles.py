@@ -5,11 +5,13 @@ from functools import lru_cache
 import imagecodecs
 import numpy as np
 
+from imgquant._threads import map_chunks
 from imgquant._types import Array
 from imgquant.color import to_linear
 from imgquant.errors import ImgquantError
 
 _SPACES = {b"GRAY": ("gray", 1), b"RGB ": ("rgb", 3), b"CMYK": ("cmyk", 4)}
+_PIXELS_PER_TASK = 1 << 21
 _D65 = (0.3127, 0.3290, 1.0)
 # Red, green and blue as xyY, by their code in ITU-T H.273.
 _PRIMARIES = {
@@ -104,9 +106,12 @@ def _transform(color: Array, profile: bytes) -> Array:
     if channels == 1 and color.size > 1 << 16:
         levels = np.arange(np.iinfo(color.dtype).max + 1, dtype=color.dtype)
         return _transform(levels.reshape(1, -1, 1), profile).ravel()[color]
-    try:
-        converted = imagecodecs.cms_transform(
-            np.ascontiguousarray(color[..., 0] if channels == 1 else color),
+    converted = np.empty((*color.shape[:2], 1 if channels == 1 else 3), color.dtype)
+
+    def work(start: int, stop: int) -> None:
+        rows = np.ascontiguousarray(color[start:stop, :, 0] if channels == 1 else color[start:stop])
+        rgb = imagecodecs.cms_transform(
+            rows,
             profile,
             imagecodecs.cms_profile("srgb"),
             colorspace=space,
@@ -114,6 +119,10 @@ def _transform(color: Array, profile: bytes) -> Array:
             intent=imagecodecs.CMS.INTENT.RELATIVE_COLORIMETRIC,
             flags=flags,
         )
+        converted[start:stop] = rgb[..., 1:2] if channels == 1 else rgb
+
+    try:
+        map_chunks(work, len(color), _PIXELS_PER_TASK // color.shape[1] + 1)
     except imagecodecs.CmsError as error:
         raise ImgquantError("its colour profile is damaged, so its colours are unknown") from error
-    return converted[..., 1:2] if channels == 1 else converted
+    return converted

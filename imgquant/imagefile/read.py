@@ -1,7 +1,7 @@
 """Opening whatever the user calls an image."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
 from pathlib import Path
@@ -13,7 +13,7 @@ from PIL import Image
 from imgquant._types import Array, PathLike
 from imgquant.errors import ImgquantError, naming, whole_number
 from imgquant.imagefile import heif, pillow
-from imgquant.imagefile.picture import Picture, from_array
+from imgquant.imagefile.picture import Frame, Picture, from_array
 
 ImageLike: TypeAlias = Array | Image.Image | PathLike | Picture
 
@@ -60,14 +60,15 @@ def as_picture(image: ImageLike) -> Picture:
 class Frames:
     """The frames of an open file, each decoded when it is asked for."""
 
-    def __init__(self, loaders: list[Callable[[], Picture]]) -> None:
+    def __init__(self, loaders: list[Frame]) -> None:
         self._loaders = loaders
+        self.most_pixels = max(frame.width * frame.height for frame in loaders)
 
     def __len__(self) -> int:
         return len(self._loaders)
 
     def __getitem__(self, index: int) -> Picture:
-        load = self._loaders[index]
+        load = self._loaders[index].load
         with _decoding():
             return load()
 
@@ -91,7 +92,7 @@ def open_input(path: PathLike) -> BufferedReader:
         raise ImgquantError(str(error.strerror).lower()) from error
 
 
-def _loaders(stream: BinaryIO) -> list[Callable[[], Picture]]:
+def _loaders(stream: BinaryIO) -> list[Frame]:
     prefix = stream.read(64)
     stream.seek(0)
     if prefix.startswith(_TIFF_MAGIC):

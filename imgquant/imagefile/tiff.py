@@ -1,6 +1,5 @@
 """Frames of a TIFF file, at full depth and in any layout."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -12,7 +11,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 from imgquant._types import Array
 from imgquant.errors import ImgquantError
 from imgquant.imagefile import profiles
-from imgquant.imagefile.picture import Metadata, Picture, check_size, widen, with_alpha
+from imgquant.imagefile.picture import Frame, Metadata, Picture, check_size, widen, with_alpha
 from imgquant.imagefile.pillow import read_metadata, tagged
 
 _CHANNELS = {
@@ -26,7 +25,7 @@ _IMAGEJ_UNITS_PER_INCH = {
 }  # fmt: skip
 
 
-def open_frames(stream: BinaryIO) -> list[Callable[[], Picture]]:
+def open_frames(stream: BinaryIO) -> list[Frame]:
     """A loader for each page, thumbnails and masks aside."""
     file = tifffile.TiffFile(stream)
     pages = [page.aspage() for page in file.pages]
@@ -34,7 +33,7 @@ def open_frames(stream: BinaryIO) -> list[Callable[[], Picture]]:
     stream.seek(file.pages.next_page_offset or 0)
     if any(stream.read(file.tiff.offsetsize)) and last.index == len(pages) - 1:
         raise ImgquantError("the file is truncated: some of its pages are missing")
-    loaders: list[Callable[[], Picture]] = []
+    loaders: list[Frame] = []
     for page in [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]:
         check_size(page.imagewidth, page.imagelength * page.imagedepth)
         if page.photometric not in _CHANNELS:
@@ -45,7 +44,8 @@ def open_frames(stream: BinaryIO) -> list[Callable[[], Picture]]:
                 f"it has {page.samplesperpixel} channels that are not colours; "
                 "save them as pages, or as RGB"
             )
-        loaders += [partial(_load, page, depth) for depth in range(page.imagedepth)]
+        size = page.imagewidth, page.imagelength
+        loaders += [Frame(*size, partial(_load, page, depth)) for depth in range(page.imagedepth)]
     return loaders
 
 

@@ -118,9 +118,11 @@ def to_display(pixels: Array, span: tuple[float, float] | None = None) -> Array:
 
 
 def display_span(color: Array) -> tuple[float, float]:
-    """The values of black and white: the type's range, or 0 to 1 unless floats go beyond that."""
+    """The values to show as black and white, so that the picture can be seen."""
     if color.dtype.kind != "f":
-        return 0, int(np.iinfo(color.dtype).max)
+        # Cameras on microscopes often fill only 10 to 14 of the 16 bits.
+        is_dim = color.dtype == np.uint16 and 0 < color.max() < 1 << 14
+        return 0, int(color.max() if is_dim else np.iinfo(color.dtype).max)
     finite = np.isfinite(color)
     return float(color.min(initial=0, where=finite)), float(color.max(initial=1, where=finite))
 

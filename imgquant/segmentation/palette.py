@@ -8,7 +8,7 @@ import numpy as np
 
 from imgquant._types import Array
 from imgquant.cluster.metrics import Metric
-from imgquant.color import Color, parse_color, to_hex
+from imgquant.color import Color, at_depth, parse_color, to_hex
 from imgquant.errors import ImgquantError
 from imgquant.imagefile.write import encode_preview, to_display
 from imgquant.segmentation.features import Embedding
@@ -77,4 +77,5 @@ class Palette:
 
 def hex_colors(colors: Array) -> list[str]:
     """ "#rrggbb" for `colors` (k, C) of any depth. Floats beyond 0 to 1 are scaled to fit."""
-    return [to_hex(color) for color in to_display(colors[None])[0]]
+    shown = colors if colors.dtype.kind == "f" else at_depth(colors, np.uint8)
+    return [to_hex(color) for color in to_display(shown[None])[0]]

@@ -69,7 +69,7 @@ class Samples:
         return np.column_stack([np.bincount(labels, channel, k) / counts for channel in weighted])
 
     def measure(self, labels: Array, palette: Array) -> tuple[Array, float]:
-        """The pixels (k,) that `labels` (n,) give each row of `palette`, and their squared error."""
+        """The pixels (k,) that `labels` (n,) give each row of `palette`, and the squared error."""
         targets = np.array(palette, np.float64, order="C")
         counts = np.empty(0, np.uint32) if self.counts is None else self.counts
 
@@ -85,11 +85,18 @@ class Samples:
 
 def counted_rows(color: Array, counted: Array | None) -> Array:
     """The `counted` (H, W) pixels of `color` (H, W, C), as (n, C)."""
-    rows = contiguous(color).reshape(-1, color.shape[2])
+    channels = color.shape[2]
     if counted is None:
-        return rows
-    whole_pixels = rows.view(f"V{rows[0].nbytes}")[:, 0]  # Far quicker to select than rows.
-    return whole_pixels[counted.ravel()].view(rows.dtype).reshape(-1, color.shape[2])
+        return contiguous(color).reshape(-1, channels)
+    ends = np.append(0, np.cumsum([np.count_nonzero(row) for row in counted]))
+    chosen = np.empty(ends[-1], f"V{channels * color.itemsize}")  # Far quicker to select than rows.
+
+    def work(start: int, stop: int) -> None:
+        pixels = contiguous(color[start:stop]).view(chosen.dtype)[..., 0]
+        chosen[ends[start] : ends[stop]] = pixels[counted[start:stop]]
+
+    map_chunks(work, len(color), (1 << 19) // color.shape[1] + 1)
+    return chosen.view(color.dtype).reshape(-1, channels)
 
 
 @kernel

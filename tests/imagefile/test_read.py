@@ -167,9 +167,9 @@ def test_a_huge_header_is_refused(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp"])
 def test_pillows_own_limit_does_not_apply(photo, tmp_path, monkeypatch, suffix):
-    Image.fromarray(photo).save(tmp_path / f"a{suffix}")
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    assert iq.read_image(tmp_path / f"a{suffix}").shape == photo.shape
+    Image.fromarray(photo).resize((1000, 900)).save(tmp_path / f"a{suffix}")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 400_000)
+    assert iq.read_image(tmp_path / f"a{suffix}").shape == (900, 1000, 3)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Entropy coding of a stripe's quantised coefficients.
 
 The magnitudes around a coefficient, in its own band and in those coded before, foretell its own.
-Each decision adds up the log-odds of a few contexts, which start at fitted priors and keep learning.
+Each decision sums the log-odds of a few contexts, which start at fitted priors and keep learning.
 """
 
 from typing import Any

@@ -16,19 +16,18 @@ MAX_LEVELS = 7
 STRIPE_UNIT = 2 << MAX_LEVELS  # So that a stripe holds whole 2×2 blocks at every level.
 _BORDER = 2
 
-BAND = np.dtype(
-    [
-        (name, np.int64)
-        for name in (
-            *("channel", "level", "orientation"),  # Low-pass, or high across, down, or both: 0 to 3.
-            *("top", "left", "height", "width"),  # In the planes, where its rows are 2 << level apart.
-            *("start", "stride", "rows", "columns"),  # In the flat array; rows and columns are even.
-            # The starts of related bands: one level up, the other two orientations, the other two
-            # channels, and the one that predicts signs. Where there is none, the band's own.
-            *("parent", "parent_stride", "sibling", "other_sibling", "twin", "other_twin", "guide"),
-        )
-    ]
-)  # fmt: skip
+_FIELDS = (
+    # Orientations 0 to 3 are low-pass, and high-pass across, down and both ways.
+    "channel level orientation",
+    # In the planes, where the band's rows are 2 << level apart.
+    "top left height width",
+    # In the flat array, where its rows and columns are even in number.
+    "start stride rows columns",
+    # The starts of related bands: one level up, the other two orientations, the other two channels,
+    # and the one that predicts signs. Where there is none, the band's own.
+    "parent parent_stride sibling other_sibling twin other_twin guide",
+)
+BAND = np.dtype([(name, np.int64) for group in _FIELDS for name in group.split()])
 
 
 @dataclass(frozen=True)
