@@ -26,6 +26,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _log = logging.getLogger("imgquant.compile")
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
+i32: Any = np.int32
 i64: Any = np.int64  # Numba mixes signed and unsigned integers into floats unless they are cast.
 u: Any = np.uint64  # In a hot loop, `array[u(i)]` spares Numba's test for a negative index.
 

@@ -68,9 +68,8 @@ def _to_array(image: Image.Image, mode: str) -> Array:
     rows = _STRIP_PIXELS // max(width, 1) + 1
     for top in range(0, height, rows):
         strip = image.crop((0, top, width, min(top + rows, height)))
-        pixels[top : top + rows] = np.atleast_3d(
-            strip if strip.mode == mode else strip.convert(mode)
-        )
+        strip = strip if strip.mode == mode else strip.convert(mode)
+        pixels[top : top + rows] = np.atleast_3d(np.asarray(strip))
     return pixels
 
 

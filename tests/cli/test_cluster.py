@@ -60,7 +60,8 @@ def take_outputs():
 def test_a_cluster_gives_the_same_bytes(cli, scheduler, workers):
     make_photos(5)
     commands = [
-        "segment in -k 3 --shared --labels --csv out/a.csv --save-palette out/p.json --figure out/f.png -o out",
+        "segment in -k 3 --shared --labels --csv out/a.csv --save-palette out/p.json"
+        " --figure out/f.png -o out",
         "regions in --overlay -o out",
         "compress in --psnr 33 -o out/small",
         "decompress out/small",

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from imgquant._compile import i64, inline, kernel
+from imgquant._compile import i32, i64, inline, kernel
 from imgquant._threads import map_chunks
 from imgquant._types import Array
 
@@ -110,9 +110,9 @@ def _add_tap(
     down, across = _TAPS[tap]
     one, other = plane[y + down, _REACH + across :], plane[y - down, _REACH - across :]
     row, inner = plane[y, _REACH:], sums[_REACH:]
-    low, high = np.int32(low), np.int32(high)
+    low, high = i32(low), i32(high)
     for x in range(len(sums) - 2 * _REACH):
-        a, b = np.int32(one[x] - row[x]), np.int32(other[x] - row[x])
+        a, b = i32(one[x] - row[x]), i32(other[x] - row[x])
         inner[x] += for_low * (_within(a, low) + _within(b, low))
         inner[x] += for_high * (_within(a, high) + _within(b, high))
 
@@ -120,7 +120,7 @@ def _add_tap(
 @inline
 def _within(value: int, limit: int) -> int:
     """`clamp`, kept to 32 bits so that it vectorises."""
-    floor: int = np.int32(-limit)  # type: ignore[assignment]
+    floor = i32(-limit)
     value = value if value < limit else limit
     return value if value > floor else floor
 
@@ -158,7 +158,7 @@ def _to_pixels(
     top: int, lines: Array, color: Array,
 ) -> None:  # fmt: skip
     channels, height, width = planes.shape
-    shift, white = _AXIS_BITS + PLANE_BITS - depth, np.int32((1 << depth) - 1)
+    shift, white = _AXIS_BITS + PLANE_BITS - depth, i32((1 << depth) - 1)
     for y in range(top, top + len(color)):
         for channel in range(channels):
             line, row = lines[channel], planes[channel, y]
@@ -204,6 +204,6 @@ def _to_pixels(
 
 @inline
 def _sample(offset: int, mean: int, white: int) -> int:
-    value, black = np.int32(offset + mean), np.int32(0)
+    value, black = i32(offset + mean), i32(0)
     value = value if value > black else black
-    return value if value < white else white  # type: ignore[return-value]
+    return value if value < white else white
