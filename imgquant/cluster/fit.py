@@ -29,6 +29,7 @@ class Problem:
         dtype: The precision to work in.
         rank: Gives the keys (k,) by which the caller will order the centres (k, d). Starting in
             that order saves a pass over the points.
+        care: How many times the usual effort goes into the search for a few centres.
     """
 
     k: int
@@ -37,6 +38,7 @@ class Problem:
     pins: Array | None = None
     dtype: type = np.float32
     rank: Callable[[Array], Array] | None = None
+    care: int = 1
 
     def fit_tiles(self, points: Tiles, grid: Grid | None) -> Lloyd:
         """Fit to points that are in Z-order already, or that have no `grid`."""
@@ -69,8 +71,7 @@ class Problem:
 
         frame = PrincipalAxes.of(points)
         order, grid = z_order(frame.rotate(tiles))
-        weights = None if weights is None else weights[order]
-        tiles = Tiles.pack(points.take(order, axis=0), weights, self.dtype)
+        tiles = Tiles.pack(points, weights, self.dtype, order)
         if rules.manhattan or rules.unit or rules.pinned or dimensions == 1:
             return self.fit_tiles(tiles, grid), order
         rough = replace(self, rules=Rules()).fit_tiles(frame.rotate(tiles), grid)
@@ -113,5 +114,5 @@ class Problem:
             run = Lloyd(points, coarse.centers, rules, self.rng)
         else:
             pins = np.empty((0, points.dimensions)) if self.pins is None else self.pins
-            run = search(points, self.k, rules, self.rng, pins)
+            run = search(points, self.k, rules, self.rng, pins, self.care)
         return run.grow(self.k).run(_REFINED_TOL, STRIDE)

@@ -19,6 +19,7 @@ from imgquant.errors import ImgquantError, real_number, whole_number
 
 # The search runs in float32 unless clusters are this much smaller than the whole cloud.
 _FLOAT32_RESOLUTION = 1e-4
+_CARE = 3  # Points in general have more nearly equal optima than the colours of a photo have.
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,14 +80,17 @@ def kmeans(
     problem, tol = task.problem(whole_number("k", k, 1)), real_number("tol", tol)
     embedded, shares = task.embedded[task.counted], task.shares
 
-    origin = 0 if problem.rules.unit else embedded[:: len(embedded) // 64 + 1].mean(axis=0)
-    rough, order = problem.fit((embedded - origin).astype(np.float32), shares)
+    # float32 would lose the detail of a small cloud far from zero.
+    few = embedded[:: len(embedded) // 64 + 1].astype(np.float64)
+    is_far = np.abs(few).max() > 16 * np.ptp(few, axis=0).max() and not problem.rules.unit
+    origin = few.mean(axis=0) if is_far else 0
+    rough, order = problem.fit(embedded - origin if is_far else embedded, shares)
     power = 1 if problem.rules.manhattan else 2
     too_fine = (_FLOAT32_RESOLUTION * np.abs(rough.centers).max()) ** power * rough.mass.sum()
     if rough.objective <= too_fine:
         run, order = replace(problem, dtype=np.float64).fit(embedded, shares)
     else:
-        tiles = Tiles.pack(embedded.take(order, axis=0), shares[order], np.float64)
+        tiles = Tiles.pack(embedded, shares, np.float64, order)
         centers = rough.run(tol).centers + origin
         run = Lloyd(tiles, centers.astype(np.float64), problem.rules, problem.rng).grow(problem.k)
     return Clustering(*task.describe(run.run(tol), order), task.points)
@@ -145,8 +149,9 @@ class _Task:
         self.weight_unit = _power_of_two(weights)
         self.shares = np.maximum(weights[self.counted] / self.weight_unit, 1e-30)
 
-        self.unit = _power_of_two(self.points)
-        scaled = np.divide(self.points, self.unit, dtype=np.float64)
+        magnitude = _power_of_two(self.points)
+        self.unit = 1.0 if 1e-6 < magnitude < 1e6 else magnitude
+        scaled = self.points if self.unit == 1 else np.divide(self.points, self.unit, dtype=float)
         self.metric = Metric.fitted(metric, scaled[self.counted], weights[self.counted])
         self.embedded = self.metric.embed(scaled)
 
@@ -161,7 +166,9 @@ class _Task:
         if k == 1 and len(pins) and not embedded[:, -1].all():
             # One cluster must take everything. Constant vectors then count as uncorrelated.
             self.embedded[:, -1], pins = 0, pins[:0]
-        return Problem(min(k, len(self.shares)), self.metric.rules(len(pins)), self.rng, pins)
+        return Problem(
+            min(k, len(self.shares)), self.metric.rules(len(pins)), self.rng, pins, care=_CARE
+        )
 
     def describe(self, run: Lloyd, order: Array, stale: bool = False) -> tuple[Array, Array, float]:
         """The centres, labels and inertia of a run, whose objective is `stale` after an update."""

@@ -12,7 +12,9 @@ _CROWDED_TOL = 5e-2
 _SETTLED_TOL = 1.5e-3
 
 
-def search(points: Tiles, k: int, rules: Rules, rng: np.random.Generator, pins: Array) -> Lloyd:
+def search(
+    points: Tiles, k: int, rules: Rules, rng: np.random.Generator, pins: Array, care: int
+) -> Lloyd:
     """The best placing found for `k` centres, of which `pins` (rules.pinned, d) are the first."""
 
     def first_centers() -> Array:
@@ -22,13 +24,15 @@ def search(points: Tiles, k: int, rules: Rules, rng: np.random.Generator, pins: 
     if k == rules.pinned:
         return run
     # With few centres, one in the wrong place costs much, and an attempt costs little.
-    starts = 2 if k <= 6 else 1
+    care = care if k <= 32 else 1
+    starts = care + (k <= 6)
     swaps = min(k, 8) if k <= 32 else 2 if points.dimensions <= 3 else 5
     best, lowest = run.centers, np.inf
     for attempt in range(starts + swaps):
         run.restart(first_centers() if attempt < starts else best)
         extra = (k if k <= 32 else k // 2) if attempt < starts else k // 7 + int(rng.integers(1, 4))
         _crowd_and_thin(run, k, extra)
+        run.run(_SETTLED_TOL / care**2, STRIDE)
         if run.objective < lowest:
             best, lowest = run.centers, run.objective
         if lowest == 0:
@@ -37,9 +41,8 @@ def search(points: Tiles, k: int, rules: Rules, rng: np.random.Generator, pins: 
 
 
 def _crowd_and_thin(run: Lloyd, k: int, extra: int) -> None:
-    """Settle with `extra` centres too many, merge the least useful away, and settle again."""
+    """Settle with `extra` centres too many, then merge the least useful away."""
     if len(run.grow(k + extra).centers) > k:
         run.run(_CROWDED_TOL, STRIDE)
     if len(run.centers) > k:
         run.restart(merge_centers(run.centers, run.mass, k, run.rules.pinned))
-    run.run(_SETTLED_TOL, STRIDE)

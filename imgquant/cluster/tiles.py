@@ -9,7 +9,10 @@ from numpy.typing import DTypeLike
 
 from imgquant._compile import inline, kernel, u
 from imgquant._lanes import LANES, filled, largest, load, multiply_add, smallest
+from imgquant._threads import map_chunks
 from imgquant._types import Array
+
+_VALUES_PER_TASK = 1 << 18
 
 # For `cost_to`. Numba would compile it a second time for a literal False.
 EUCLIDEAN: Any = np.False_
@@ -31,16 +34,29 @@ class Tiles:
 
     @classmethod
     def pack(
-        cls, points: Array, weights: Array | None = None, dtype: DTypeLike = np.float32
+        cls,
+        points: Array,
+        weights: Array | None = None,
+        dtype: DTypeLike = np.float32,
+        order: Array | None = None,
     ) -> Self:
-        """Lay out `points` (n, d) and their `weights` (n,), which default to 1."""
+        """Lay out `points` (n, d) and their `weights` (n,), which default to 1, in some `order`."""
         count, dimensions = points.shape
-        full, spare = divmod(count, LANES)
-        values = np.empty((full + (spare > 0), dimensions, LANES), dtype)
-        values[:full] = points[: full * LANES].reshape(full, LANES, dimensions).transpose(0, 2, 1)
-        if spare:
-            values[full] = points[-1, :, None]
-            values[full, :, :spare] = points[full * LANES :].T
+        values = np.empty((-(-count // LANES), dimensions, LANES), dtype)
+
+        def fill(start: int, stop: int) -> None:  # A little at a time, to transpose in the cache.
+            span = slice(start * LANES, stop * LANES)
+            rows = points[span] if order is None else points.take(order[span], axis=0)
+            full, spare = divmod(len(rows), LANES)
+            whole = rows[: full * LANES].reshape(full, LANES, dimensions)
+            values[start : start + full] = whole.transpose(0, 2, 1)
+            if spare:
+                values[-1] = rows[-1, :, None]
+                values[-1, :, :spare] = rows[full * LANES :].T
+
+        map_chunks(fill, len(values), _VALUES_PER_TASK // (dimensions * LANES) + 1)
+        if weights is not None and order is not None:
+            weights = weights.take(order)
         padded = np.zeros((len(values), LANES), dtype)
         padded.ravel()[:count] = 1 if weights is None else weights
         return cls(values, padded, count)
@@ -83,7 +99,16 @@ def cost_to(values: Array, tile: int, targets: Array, target: int, manhattan: bo
         for axis in range(values.shape[1]):
             cost = cost + abs(load(values, (tile, axis)) - targets[row, axis])
     else:
-        for axis in range(values.shape[1]):
-            gap = load(values, (tile, axis)) - targets[row, axis]
+        paired = values.shape[1] & ~1 if values.shape[1] >= 8 else 0
+        if paired:  # Two sums, so that each addition need not wait for the one before.
+            odd = cost
+            for axis in range(0, paired, 2):
+                gap = load(values, (tile, axis)) - targets[row, u(axis)]
+                cost = multiply_add(gap, gap, cost)
+                gap = load(values, (tile, axis + 1)) - targets[row, u(axis + 1)]
+                odd = multiply_add(gap, gap, odd)
+            cost = cost + odd
+        for axis in range(paired, values.shape[1]):
+            gap = load(values, (tile, axis)) - targets[row, u(axis)]
             cost = multiply_add(gap, gap, cost)
     return cost

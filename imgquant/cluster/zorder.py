@@ -43,8 +43,8 @@ class PrincipalAxes:
 
 def z_order(points: Tiles) -> tuple[Array, Grid]:
     """The order (n,) of the points along a Z-shaped curve, and their grid in that order."""
-    low = points.values.min(axis=0).min(axis=1)
-    extents = (points.values.max(axis=0).max(axis=1) - low).astype(np.float64)
+    low = points.values.min(axis=0).min(axis=1).astype(np.float64)
+    extents = points.values.max(axis=0).max(axis=1) - low
 
     # Each bit halves the longest side, so cells stay near to cubes.
     sides, widths = extents.copy(), np.ones(_KEY_BITS)
