@@ -14,7 +14,7 @@ from imgquant._atomic import atomic_write
 from imgquant._types import Array, PathLike
 from imgquant.cluster.metrics import Metric
 from imgquant.color import Color, parse_color
-from imgquant.errors import ImgquantError, naming, one_of, real_number
+from imgquant.errors import ImgquantError, naming, one_of, real_number, whole_number
 from imgquant.imagefile.read import open_input
 from imgquant.segmentation.features import Embedding
 from imgquant.segmentation.palette import Palette
@@ -95,7 +95,7 @@ def _from_json(text: str) -> Palette:
         document = json.loads(text)
         if document.get("format") != "imgquant palette":
             raise ImgquantError("this JSON file is not an imgquant palette")
-        if document["version"] != FORMAT_VERSION:
+        if whole_number("version", document["version"], 1) > FORMAT_VERSION:
             raise ImgquantError(f"palette version {document['version']} needs a newer imgquant")
         return _from_document(document)
     except ImgquantError:
