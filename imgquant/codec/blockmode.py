@@ -15,6 +15,7 @@ from imgquant.cluster.lloyd import Rules
 from imgquant.codec.coded import Coded
 from imgquant.codec.container import Container, damaged, pack_rows, unpack_rows
 from imgquant.codec.indices import IndexModel, tree_order
+from imgquant.imagefile.picture import contiguous
 from imgquant.quality import entropy, squared_error
 
 MAX_CODEWORDS = 4096
@@ -30,12 +31,10 @@ def encode(
     color: Array, visible: Array | None, codewords: int, block: tuple[int, int], seed: int
 ) -> Coded:
     """Code `color` (H, W, C), of which only the `visible` (H, W) pixels matter."""
-    vectors = to_blocks(color, block)
+    vectors = to_blocks(contiguous(color), block)
     shown = None
     if visible is not None:
-        seen = to_blocks(visible[..., None], block)
-        shown = seen.any(axis=1)
-        vectors = _without_hidden(vectors[shown], seen[shown])
+        vectors, shown = _without_hidden(vectors, to_blocks(visible[..., None], block))
 
     problem = Problem(codewords, Rules(integer=True), np.random.default_rng(seed))
     limit = max(_MAX_FITTED_VALUES // vectors.shape[1], 128 * codewords)
@@ -131,11 +130,22 @@ class Codebook:
         return cls(words.reshape(k, height, width, -1), asked, stripe_rows)
 
 
-def _without_hidden(vectors: Array, seen: Array) -> Array:
-    """Give the pixels of `vectors` (n, d) that are not `seen` (n, h × w) their block's mean."""
-    partial = np.flatnonzero(~seen.all(axis=1))
-    pixels = vectors[partial].reshape(*seen[partial].shape, vectors.shape[1] // seen.shape[1])
-    known = seen[partial][..., None]
-    means = (pixels * known).sum(axis=1, keepdims=True) // known.sum(axis=1, keepdims=True)
-    vectors[partial] = np.where(known, pixels, means).reshape(-1, vectors.shape[1])
-    return vectors
+def _without_hidden(vectors: Array, seen: Array) -> tuple[Array, Array]:
+    """Reduce `vectors` (n, d), in place, to those with a pixel that is `seen` (n, h × w).
+
+    Their other pixels take the mean of those seen. Also returns which (n,) were kept.
+    """
+    shown, kept, size = np.empty(len(seen), bool), 0, seen.shape[1]
+    for start in range(0, len(seen), 1 << 16):
+        rows = slice(start, start + (1 << 16))
+        counts = seen[rows].view(np.uint8) @ np.ones(size, np.uint16)
+        partial = start + np.flatnonzero((counts > 0) & (counts < size))
+        pixels = vectors[partial].reshape(len(partial), size, vectors.shape[1] // size)
+        known = seen[partial][..., None]
+        means = (pixels * known).sum(axis=1, keepdims=True) // known.sum(axis=1, keepdims=True)
+        vectors[partial] = np.where(known, pixels, means).reshape(-1, vectors.shape[1])
+        shown[rows] = counts > 0
+        part = vectors[rows].compress(shown[rows], axis=0)
+        vectors[kept : kept + len(part)] = part
+        kept += len(part)
+    return vectors[:kept], shown

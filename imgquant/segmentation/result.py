@@ -103,15 +103,25 @@ class LabelledImage:
         colors = np.broadcast_to(self.palette, (k, 3))
         if self.alpha is None and not self._leaves_out:
             return (self.labels - 1).astype(np.uint8, copy=False), colors
-        opacity = 255 if self.alpha is None else self.alpha
-        pairs = (self.labels - 1).astype(np.uint16) << 8 | opacity
-        pairs[self.labels == 0] = 0  # No pixel that counts has an alpha of 0.
+        step = (1 << 18) // self.labels.shape[1] + 1
+        strips = [slice(top, top + step) for top in range(0, len(self.labels), step)]
         is_used = np.zeros(1 << 16, bool)
-        is_used[pairs] = True
-        if len(used := np.flatnonzero(is_used)) > _MAX_INDEXED:
-            return None
+        for rows in strips:
+            is_used |= np.bincount(self._pairs(rows).ravel(), minlength=1 << 16) > 0
+            if np.count_nonzero(is_used) > _MAX_INDEXED:
+                return None
+        used, ranks = np.flatnonzero(is_used), (np.cumsum(is_used) - 1).astype(np.uint8)
         entries = np.column_stack([colors[used >> 8], used & 255]) * (used > 0)[:, None]
-        return (np.cumsum(is_used) - 1).astype(np.uint8)[pairs], entries.astype(np.uint8)
+        indices = np.empty(self.labels.shape, np.uint8)
+        for rows in strips:
+            indices[rows] = ranks.take(self._pairs(rows))
+        return indices, entries.astype(np.uint8)
+
+    def _pairs(self, rows: slice) -> Array:
+        """Each pixel's palette row × 256 + alpha; 0 if left out, as no other has an alpha of 0."""
+        labels = self.labels[rows].astype(np.uint16)
+        opacity = 255 if self.alpha is None else self.alpha[rows]
+        return ((labels - 1) << 8 | opacity) * (labels > 0)
 
     def _repr_png_(self) -> bytes:
         return encode_preview(self.image)

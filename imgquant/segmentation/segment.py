@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Unpack
 
 import numpy as np
@@ -124,9 +125,15 @@ class Segmenter:
 
         counts, error = samples.measure(rows, colors)
         quality = psnr(error / counts.sum() / colors.shape[1], peak_value(samples.colors))
-        alpha = None if picture.alpha is None else picture.alpha.copy()
         k = len(palette) if asked == "auto" else int(asked)
-        return Segmentation(labels, colors, counts, quality, alpha, picture.metadata, k, palette)
+        return Segmentation(
+            labels, colors, counts, quality, self._alpha, picture.metadata, k, palette
+        )
+
+    @cached_property
+    def _alpha(self) -> Array | None:
+        """A copy, since the caller may change the image, and one for all the results."""
+        return None if self.picture.alpha is None else self.picture.alpha.copy()
 
     def _at_own_depth(self, colors: Array) -> Array:
         """A palette's colours like the image's, but in RGB if they are not all grey."""

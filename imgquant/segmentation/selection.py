@@ -1,5 +1,7 @@
 """Which pixels count."""
 
+from functools import reduce
+
 import numpy as np
 
 from imgquant._types import Array
@@ -23,7 +25,7 @@ def counted_pixels(picture: Picture, mask: ImageLike | None, settings: Settings)
     for ignored in settings.ignore:
         check_unit_range(color)
         tests.append(_differs(color, parse_color(ignored), settings.tolerance))
-    if not tests or (counted := np.logical_and.reduce(tests)).all():
+    if not tests or (counted := reduce(np.logical_and, tests)).all():
         return None
     if not counted.any():
         raise NoPixelsError("no pixel is left: all are transparent, masked, ignored or NaN")
@@ -37,7 +39,7 @@ def _inside(mask: Picture, size: tuple[int, ...]) -> Array:
         raise ImgquantError(f"the mask is {width}×{height}, but the image is {size[1]}×{size[0]}")
     if mask.alpha is not None and not mask.alpha.all():
         return mask.alpha > 0
-    levels = np.maximum.reduce([mask.color[..., c] for c in range(mask.color.shape[2])])
+    levels = reduce(np.maximum, np.moveaxis(mask.color, 2, 0))
     # Black and white that JPEG or a soft brush has blurred is split halfway, unlike a label image.
     white = white_level(levels.dtype)
     return levels > (white / 2 if levels.max() == white and white != 1 else 0)
