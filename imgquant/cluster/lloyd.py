@@ -38,6 +38,8 @@ class Rules:
 class Lloyd:
     """The state of one K-Means run. It starts with the points assigned.
 
+    A caller may bring its own `assignment` of the points, in place of the nearest centre.
+
     Attributes:
         centers: (k, d) in the points' dtype. After an assignment, no free centre is without points.
         mass: (k,) the weight of each cluster.
@@ -45,12 +47,17 @@ class Lloyd:
     """
 
     def __init__(
-        self, points: Tiles, centers: Array, rules: Rules, rng: np.random.Generator
+        self,
+        points: Tiles,
+        centers: Array,
+        rules: Rules,
+        rng: np.random.Generator,
+        assignment: Assignment | None = None,
     ) -> None:
         self.points = points
         self.rules = rules
         self.rng = rng
-        self.assignment = Assignment(points, rules.manhattan)
+        self.assignment = assignment or Assignment(points, rules.manhattan)
         self._counted = np.empty_like(self.assignment.labels)
         self.restart(centers)
 
