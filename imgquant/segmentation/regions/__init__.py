@@ -1,0 +1,1 @@
+"""Connected regions: K-Means superpixels, merged from the bottom up."""
