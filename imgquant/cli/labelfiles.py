@@ -2,14 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from imgquant._threads import map_chunks
+from imgquant._types import Array
 from imgquant.cli.console import Report
 from imgquant.cli.outputs import Guard, Target
 from imgquant.errors import ImgquantError
@@ -27,6 +29,8 @@ class LabelFiles:
     a later run can tell that the result is complete and current, and report it without redoing it.
     """
 
+    ROWS: ClassVar[str] = "clusters"  # A report's key for the table.
+
     labels: bool
     masks: bool
     skip_existing: bool
@@ -34,8 +38,8 @@ class LabelFiles:
     def earlier_report(self, candidates: Iterable[Path], fingerprint: str) -> Report | None:
         """The report of a finished result, if one of the `candidates` is that and may be kept."""
         for path in candidates if self.skip_existing else ():
-            if report := _stored_report(path, fingerprint):
-                extras = self._extras(path, len(report["clusters"]))
+            if report := self._stored_report(path, fingerprint):
+                extras = self.extras(path, len(report[self.ROWS]))
                 if all(extra.exists() for extra in extras):
                     return report | {"skipped": True}
         return None
@@ -50,34 +54,35 @@ class LabelFiles:
         def write_one(index: int, _: int) -> Report:
             path = list(results)[index]
             result, facts = results[path]
-            for extra, label in self._extras(path, len(result.palette)).items():
-                pixels = result.labels if label is None else result.mask(label) * np.uint8(255)
-                data = encode_image(Picture(pixels, None, result.metadata), ".png", fingerprint)
-                target.guard.write(extra, data, self.skip_existing)
             rows = result.table()
+            for extra, draw in self.extras(path, len(rows)).items():
+                picture = Picture(draw(result), None, result.metadata)
+                data = encode_image(picture, ".png", fingerprint)
+                target.guard.write(extra, data, self.skip_existing)
+            keys = [key for row in rows[:1] for key in row if key != "share"]
             stored = {
                 "fingerprint": fingerprint,
                 "area": result.labels.size,
                 "facts": facts | {"psnr": result.psnr},
-                "columns": {key: [row[key] for row in rows] for key in rows[0] if key != "share"},
+                "columns": {key: [row[key] for row in rows] for key in keys},
             }
             data = result.encode(path.suffix, json.dumps(stored, separators=(",", ":")))
             target.guard.write(path, data, self.skip_existing)
-            return _report(path, stored)
+            return self._report(path, stored)
 
         return map_chunks(write_one, len(results), 1)
 
-    def _extras(self, path: Path, k: int) -> dict[Path, int | None]:
-        """The files that go with a main image: the label of each mask, None for the label image."""
-        extras: dict[Path, int | None] = {}
+    def extras(self, path: Path, k: int) -> dict[Path, Callable[[Any], Array]]:
+        """The files that go with a main image, and how to get the pixels of each from a result."""
+        extras: dict[Path, Callable[[Any], Array]] = {}
         if self.labels:
-            extras[path.with_suffix(".labels.png")] = None
+            extras[path.with_suffix(".labels.png")] = lambda result: result.labels
         for label in range(1, k + 1) if self.masks else ():
-            extras[path.with_suffix(f".mask{label:0{len(str(k))}}.png")] = label
+            extras[path.with_suffix(f".mask{label:0{len(str(k))}}.png")] = partial(_mask, label)
         return extras
 
     def _check(self, guard: Guard, main: Path, k: int, fingerprint: str) -> None:
-        for path in [main, *self._extras(main, k)]:
+        for path in [main, *self.extras(main, k)]:
             is_same = self.skip_existing and fingerprint in (read_note(path) or "")
             if self.skip_existing and path.exists() and not (is_same or guard.force):
                 raise ImgquantError(
@@ -85,6 +90,19 @@ class LabelFiles:
                     "use --force to replace it"
                 )
             guard.check(path, is_same)
+
+    def _stored_report(self, path: Path, fingerprint: str) -> Report | None:
+        note = read_note(path) or ""
+        return self._report(path, json.loads(note)) if f'"{fingerprint}"' in note else None
+
+    def _report(self, path: Path, stored: dict[str, Any]) -> Report:
+        columns = stored["columns"]
+        areas = columns.get("pixels", [])
+        counted = max(1, sum(areas))
+        columns = columns | {"share": [pixels / counted for pixels in areas]}
+        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        bpp = path.stat().st_size * 8 / stored["area"]
+        return {"output": str(path), **stored["facts"], "bpp": bpp, self.ROWS: rows}
 
 
 def fingerprint_of(source: Path, recipe: str) -> str:
@@ -94,15 +112,5 @@ def fingerprint_of(source: Path, recipe: str) -> str:
     return digest.hexdigest()[:16]
 
 
-def _stored_report(path: Path, fingerprint: str) -> Report | None:
-    note = read_note(path) or ""
-    return _report(path, json.loads(note)) if f'"{fingerprint}"' in note else None
-
-
-def _report(path: Path, stored: dict[str, Any]) -> Report:
-    columns = stored["columns"]
-    counted = max(1, sum(columns["pixels"]))
-    columns = columns | {"share": [pixels / counted for pixels in columns["pixels"]]}
-    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    bpp = path.stat().st_size * 8 / stored["area"]
-    return {"output": str(path), **stored["facts"], "bpp": bpp, "clusters": rows}
+def _mask(label: int, result: LabelledImage) -> Array:
+    return result.mask(label) * np.uint8(255)

@@ -27,18 +27,33 @@ class Outcome:
     reports: list[Report] = field(default_factory=list)
     panels: list[tuple[str, Array]] = field(default_factory=list)
 
-    def draw(self, name: str, picture: Picture, results: Iterable[LabelledImage]) -> None:
+    def draw(
+        self,
+        name: str,
+        picture: Picture,
+        results: Iterable[LabelledImage],
+        *others: tuple[str, Array],
+    ) -> None:
+        """The original, its `results`, and any `others`, each a title and a uint8 image."""
         span = display_span(picture.color)
         row = [(printable(name), picture.pixels), *((r.caption, r.image) for r in results)]
+        row += others
         self.panels = [(title, thumbnail(pixels, span, _PANEL_PIXELS)) for title, pixels in row]
 
 
 @dataclass(frozen=True)
 class Overview:
+    """The table and the figure of a run.
+
+    Attributes:
+        keys: Those under which a report has its number of labels, and its table.
+    """
+
     runner: Runner
     table: Path | None
     figure: Path | None
     resuming: bool
+    keys: tuple[str, str] = "k", "clusters"
 
     @property
     def pictured(self) -> frozenset[Path]:
@@ -67,8 +82,8 @@ class Overview:
                 print_report(report)
                 written.add(Path(report["output"]).absolute())
                 if self.table:
-                    shared = {key: report[key] for key in ("input", "frame", "k")}
-                    rows += [shared | row for row in report["clusters"]]
+                    shared = {key: report[key] for key in ("input", "frame", self.keys[0])}
+                    rows += [shared | row for row in report[self.keys[1]]]
             if outcome.panels:
                 panels.append(outcome.panels)
         if self.table and rows:
@@ -101,12 +116,18 @@ def show_clusters(report: Report) -> None:
         f"  K={report['k']}{found}, {decibels(report['psnr'])}, "
         f"{report['bpp']:.3f} bpp in the file, {report['nominal_bpp']:.2f} nominal",
     ]
-    width = len(f"{max(row['pixels'] for row in clusters):,}")
-    for row in clusters:
+    show("\n".join(lines + area_lines(clusters, lambda row: printable(row["name"]))))
+
+
+def area_lines(rows: list[Report], describe: Callable[[Report], str]) -> list[str]:
+    """A line for each row of a table: its colour, its area, and what `describe` says of it."""
+    lines = []
+    width = len(f"{max((row['pixels'] for row in rows), default=0):,}")
+    for row in rows:
         swatch = click.style("    ", bg=parse_color(row["hex"]))
         # Where hex is not the whole story, as at 16 bits, add the value itself.
         is_8_bit = row["value"] == list(parse_color(row["hex"]))[: len(row["value"])]
         value = "" if is_8_bit else "(" + ", ".join(f"{part:g}" for part in row["value"]) + ")  "
         line = f"  {row['label']:4} {swatch} {row['hex']}  {row['pixels']:{width},} px"
-        lines.append(f"{line}  {row['share']:7.2%}  {value}{printable(row['name'])}".rstrip())
-    show("\n".join(lines))
+        lines.append(f"{line}  {row['share']:7.2%}  {value}{describe(row)}".rstrip())
+    return lines
