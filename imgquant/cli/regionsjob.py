@@ -110,7 +110,8 @@ class _Blank(LabelledImage):
 
 
 def show_regions(report: Report) -> None:
-    count, asked = report["n"], report["asked"] or report["n"]
+    count = report["n"]
+    asked = count and (report["asked"] or count)
     reason = "one for each island" if count > asked else "one for each pixel"
     found = f"{count} region{'' if count == 1 else 's'}" + f" ({reason})" * (count != asked)
     lines = [route(report), f"  {found}, {decibels(report['psnr'])}"]

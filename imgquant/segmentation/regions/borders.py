@@ -30,7 +30,7 @@ def contrasts(graph: Graph) -> tuple[Array, Array, Array]:
 
 
 def colorfulness(graph: Graph) -> float:
-    """How much chroma varies. In a grey image, it says nothing that two colours are equally grey."""
+    """How much chroma varies. In a grey image, equal chroma is no sign of belonging together."""
     chroma = contrasts(graph)[1][2]
     return float(np.log(chroma @ graph.lengths / max(1, graph.lengths.sum()) + 0.1))
 
@@ -73,7 +73,7 @@ def context_cues(graph: Graph, odds: Array) -> Array:
     looks[:, :2], looks[:, 2, : graph.sums.shape[1]] = graph.histograms, _means(graph)
     looks[:, :2] /= graph.sums[:, AREA, None, None].clip(min=1)
     columns = [odds]
-    for rounds in (2, 6, 24):
+    for rounds in (2, 5, 14):
         looks = _spread(graph, looks, flow, rounds)
         gap = abs(looks[ends[:, 0], 2] - looks[ends[:, 1], 2]).T
         columns += [

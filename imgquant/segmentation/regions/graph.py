@@ -9,11 +9,11 @@ from imgquant._compile import kernel, u
 from imgquant._threads import map_chunks
 from imgquant._types import Array
 from imgquant.segmentation.regions.sketch import Sketch, blur
-from imgquant.segmentation.regions.words import WORDS, Words, block_colors, block_textures
+from imgquant.segmentation.regions.words import WORDS, Words, describe_blocks
 
 # Columns of `Graph.sums`. All add up when pieces merge.
-AREA, LIGHT, RED, YELLOW, GRAIN, LIGHT_SQUARED, CHROMA_SQUARED, DOWN, ACROSS, FRAME = range(10)
-SUMS = 10
+AREA, LIGHT, RED, YELLOW, GRAIN, LIGHT_SQUARED, CHROMA_SQUARED, DOWN, ACROSS = range(9)
+FRAME, FLAT, SUMS = range(9, 12)
 SCALES = 5
 
 _PIXELS_PER_TASK = 1 << 20
@@ -25,7 +25,8 @@ class Graph:
 
     Attributes:
         sums: (pieces, SUMS) over each piece's cells. GRAIN is the strength of texture, DOWN and
-            ACROSS run from 0 to 1, and FRAME counts cells on the image's rim.
+            ACROSS run from 0 to 1, FRAME counts cells on the image's rim, and FLAT those that are
+            exactly as light as their neighbours above and to the left.
         histograms: (pieces, 2, WORDS) float32, the counts of colour and of texture codewords.
         ends: (borders, 2) the pieces, counted from 0, that touch at full resolution.
         lengths: (borders,) the number of cell sides in each border; 0 if the sketch misses it.
@@ -50,15 +51,15 @@ class Graph:
         """For `pieces` (H, W), numbered from 1 to `count`, of the image that `sketch` shows."""
         cells = np.ascontiguousarray(sketch.sample(pieces))
         height, width = cells.shape
-        textures = block_textures(sketch.planes[0])
-        grain = 10 * textures.mean(axis=0).repeat(2, axis=0).repeat(2, axis=1)[:height, :width]
+        colors, textures = describe_blocks(sketch.planes)
+        grain = (10 * textures.mean(axis=0)).repeat(2, axis=0).repeat(2, axis=1)[:height, :width]
         planes = np.concatenate([sketch.planes, grain[None]])
 
         blocks = np.zeros(textures.shape[1:], bool)
         for down, across in np.ndindex(2, 2):
             corner = sketch.counted[down::2, across::2]
             blocks[: corner.shape[0], : corner.shape[1]] |= corner
-        books = [Words.of(kind, blocks, rng) for kind in (block_colors(sketch.planes), textures)]
+        books = [Words.of(kind, blocks, rng) for kind in (colors, textures)]
         sums, counts = np.zeros((count + 1, SUMS)), np.zeros((2, count + 1, WORDS))
         _tally(cells, planes, books[0].labels, books[1].labels, sums, counts)
         kinship = np.array([book.kinship for book in books])
@@ -78,8 +79,10 @@ class Graph:
         light = planes[0].ravel()
         roughness = along(abs(light[second] - light[first]))
         levels = np.zeros((SCALES, 2, len(known), 4))
+        spare = np.empty_like(planes)
         for scale in range(SCALES):
-            planes = blur(planes, 1 << scale - 1) if scale else planes
+            if scale:
+                planes, spare = blur(planes, 1 << scale - 1, spare), planes
             _sum_sides(planes.reshape(4, -1), first, second, border, levels[scale])
         offsets = second - first
         is_vertical = abs(offsets) == width
@@ -132,7 +135,8 @@ def _tally(
     for y in range(height):
         for x in range(width):
             piece = u(cells[y, x])
-            light, red, yellow = planes[0, y, x], planes[1, y, x], planes[2, y, x]
+            light = np.float64(planes[0, y, x])
+            red, yellow = np.float64(planes[1, y, x]), np.float64(planes[2, y, x])
             sums[piece, AREA] += 1
             sums[piece, LIGHT] += light
             sums[piece, RED] += red
@@ -143,6 +147,8 @@ def _tally(
             sums[piece, DOWN] += (y + 0.5) / height
             sums[piece, ACROSS] += (x + 0.5) / width
             sums[piece, FRAME] += x == 0 or y == 0 or x == width - 1 or y == height - 1
+            above, beside = planes[0, u(max(y - 1, 0)), x], planes[0, y, u(max(x - 1, 0))]
+            sums[piece, FLAT] += (light == above) & (light == beside)
             counts[0, piece, u(colors[y >> 1, x >> 1])] += 1
             counts[1, piece, u(textures[y >> 1, x >> 1])] += 1
 

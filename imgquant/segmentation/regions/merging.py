@@ -13,6 +13,7 @@ from imgquant.segmentation.regions.graph import (
     AREA,
     CHROMA_SQUARED,
     DOWN,
+    FLAT,
     FRAME,
     GRAIN,
     LIGHT,
@@ -34,7 +35,11 @@ _RIM, _INSIDE = SUMS, SUMS + 2
 _Whole = tuple[float, float, float]  # The image's area, mean chance of a boundary, colourfulness.
 
 _CERTAIN = 50.0  # Log-odds beyond any that a model gives.
-_SAME_COLOR = 1e-3
+
+# Photos have no flat fills, so the model has seen none. The parts of one fill merge first, and two
+# fills of some size stay apart if there is a visible step between them.
+_FILL_VARIANCE, _FILL_FLATNESS, _FILL_STEP = 1e-3, 0.8, 3.0
+_FILL_CELLS, _FILL_SHARE = 16.0, 0.002
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,7 @@ def _merge_all(
             border_to[one] = border_to[other] = -1
             if sums[one, AREA] > sums[other, AREA]:
                 one, other = other, one
-            if sums[one, AREA] == 0 or _are_one_color(sums, one, other):
+            if sums[one, AREA] == 0 or _are_one_fill(sums[one], sums[other]):
                 price = -_CERTAIN + (sums[one, AREA] + sums[other, AREA]) / whole[0]
             elif borders[border, _LENGTH] == 0:
                 price = _CERTAIN
@@ -111,6 +116,8 @@ def _merge_all(
                     compared[kept, 0], compared[kept, 1], compared[kept, 2] = merges, one, other
                     kept += 1
                 price = score_row(model, cues, scratch)
+                if price < 1 and _are_two_fills(sums[one], sums[other], borders[border], whole[0]):
+                    price = 1 / (2 - price)
             prices[tile, lane] = price
 
         border = _cheapest(prices)
@@ -176,14 +183,21 @@ def _join_borders(
 
 
 @inline
-def _are_one_color(sums: Array, one: int, other: int) -> bool:
-    """Flat fills, which photos lack and so no model has seen."""
-    area = sums[one, AREA] + sums[other, AREA]
-    spread = (sums[one, LIGHT_SQUARED] + sums[other, LIGHT_SQUARED]) / area
-    spread += (sums[one, CHROMA_SQUARED] + sums[other, CHROMA_SQUARED]) / area
+def _are_one_fill(a: Array, b: Array) -> bool:
+    area = a[AREA] + b[AREA]
+    variance = (a[LIGHT_SQUARED] + b[LIGHT_SQUARED] + a[CHROMA_SQUARED] + b[CHROMA_SQUARED]) / area
     for column in (LIGHT, RED, YELLOW):
-        spread -= ((sums[one, column] + sums[other, column]) / area) ** 2
-    return spread < _SAME_COLOR
+        variance -= ((a[column] + b[column]) / area) ** 2
+    return variance < _FILL_VARIANCE
+
+
+@inline
+def _are_two_fills(small: Array, large: Array, border: Array, area: float) -> bool:
+    return (
+        small[AREA] >= max(_FILL_CELLS, _FILL_SHARE * area)
+        and min(small[FLAT] / small[AREA], large[FLAT] / large[AREA]) > _FILL_FLATNESS
+        and border[_LIGHT_STEP] + border[_CHROMA_STEP] > _FILL_STEP * border[_LENGTH]
+    )
 
 
 @inline

@@ -60,7 +60,7 @@ def chi_squared(histograms: Array, kind: int, one: int, other: int) -> float:
 
 
 def histogram_gaps(histograms: Array, ends: Array) -> Array:
-    """`chi_squared` (kinds, n) of `histograms` (pieces, kinds, LANES) for the pairs `ends` (n, 2)."""
+    """`chi_squared` (kinds, n) of `histograms` (pieces, kinds, LANES) for each of `ends` (n, 2)."""
     gaps = np.empty((histograms.shape[1], len(ends)), np.float32)
     _compare_rows(np.ascontiguousarray(histograms, np.float32), ends, gaps)
     return gaps

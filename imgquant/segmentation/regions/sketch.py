@@ -13,7 +13,7 @@ from imgquant.color import white_level
 
 MAX_CELLS = 160_000  # About the size of the photos to which the merge score is fitted.
 
-# Lightness, green to red and blue to yellow, on about the scale of CIELAB but linear in sRGB values.
+# Lightness, green to red and blue to yellow, on about the scale of CIELAB but linear in sRGB.
 _OPPONENTS = np.array([[30, 59, 11], [40, -72, 32], [15, 52, -67]], np.float32)
 
 
@@ -76,13 +76,13 @@ def opponent_planes(color: Array, span: tuple[float, float]) -> Array:
         color = color.clip(-1, 2)
     planes = np.zeros((3, *color.shape[:2]), np.float32)
     channels = color.astype(np.float32, order="C").reshape(-1, color.shape[2])
-    _to_opponents(channels, np.float32(black), np.float32(white - black), planes.reshape(3, -1))
+    _to_opponents(channels, np.array([black, white - black], np.float32), planes.reshape(3, -1))
     return planes
 
 
-def blur(planes: Array, reach: int) -> Array:
+def blur(planes: Array, reach: int, out: Array | None = None) -> Array:
     """`planes` (C, h, w), averaged 1:2:1 with the cells at `reach` on each side, in both axes."""
-    blurred = np.empty_like(planes)
+    blurred = np.empty_like(planes) if out is None else out
     _blur(planes, reach, np.empty(planes.shape[2] + 2 * reach, np.float32), blurred)
     return blurred
 
@@ -126,7 +126,8 @@ def _span(means: Array, dtype: np.dtype[np.generic]) -> tuple[float, float]:
 
 
 @kernel
-def _to_opponents(colors: Array, black: float, extent: float, planes: Array) -> None:
+def _to_opponents(colors: Array, levels: Array, planes: Array) -> None:
+    black, extent = levels[0], levels[1]
     if colors.shape[1] == 1:
         for pixel in range(len(colors)):
             planes[0, pixel] = (colors[pixel, 0] - black) / extent * np.float32(100)

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from imgquant._compile import kernel
+from imgquant._compile import kernel, u
 from imgquant._lanes import (
     LANES,
     bits,
@@ -24,7 +24,8 @@ from imgquant.cluster.nearest import Assignment
 from imgquant.cluster.tiles import EUCLIDEAN, Tiles, cost_to
 from imgquant.segmentation.regions.sketch import Sketch
 
-_COMPACTNESS = 12.0  # The difference in colour that costs as much as the seeds' spacing.
+_LEAST_COMPACTNESS, _COMPACTNESS_PER_NOISE = 1.5, 4.0
+_MAX_NOISE = 8  # A larger step between neighbouring cells is an edge.
 _ROUNDS = 2
 _TILE_ROWS = 4
 _TILES_PER_TASK = 2560
@@ -35,28 +36,31 @@ def superpixels(sketch: Sketch, count: int, rng: np.random.Generator) -> tuple[A
 
     Returns their labels (h, w) uint16, from 1 with 0 for cells left out, and colours (k, 3).
     """
-    height, width = sketch.counted.shape
-    spacing = math.sqrt(sketch.counted.sum() / count)
-    cells = _in_tile_order(sketch.counted)
-    down = cells // width
-    across = cells - down * width
-    colors = sketch.planes.reshape(3, -1).take(cells, axis=1)
-    labels = np.zeros((height, width), np.uint16)
-    if spacing < 2:
-        labels.ravel()[cells] = np.arange(1, len(cells) + 1)
-        return labels, colors.T
+    counted, planes = np.ascontiguousarray(sketch.counted), sketch.planes
+    area = int(np.count_nonzero(counted))
+    labels = np.zeros(counted.shape, np.uint16)
+    if area < 4 * count:
+        labels[counted] = np.arange(1, area + 1)
+        return labels, planes[:, counted].T
 
-    places = np.array([down, across], np.float32) * np.float32(_COMPACTNESS / spacing)
-    points = Tiles.pack(np.vstack([places, colors]).T)
-    # The first centres are the means of a grid's squares.
-    squares = (places / np.float32(_COMPACTNESS)).astype(np.int32)
-    square = (squares[0] * (squares[1].max() + 1) + squares[1]).astype(np.intp)
-    sizes = np.bincount(square)
-    sums = np.column_stack([np.bincount(square, axis) for axis in (*places, *colors)])
-    seeded = sizes >= np.sort(sizes)[-min(2 * count, len(sizes))].clip(min=1)
-    centers = (sums[seeded] / sizes[seeded, None])[: 4 * count]
+    spacing = max(math.sqrt(area / count), area / count / min(counted.shape))
+    # The difference in colour that costs as much as the seeds' spacing. It holds superpixels
+    # together against noise, and lets them follow faint edges where there is none.
+    noise = float(abs(np.diff(planes[0, ::4].ravel())).clip(max=_MAX_NOISE).mean())
+    compactness = _LEAST_COMPACTNESS + _COMPACTNESS_PER_NOISE * noise
 
-    run = Lloyd(points, centers, Rules(), rng, WindowedAssignment(points, _COMPACTNESS))
+    tiles = -(-area // LANES)
+    values, cells = np.empty((tiles, 5, LANES), np.float32), np.empty(area, np.intp)
+    weights = np.ones((tiles, LANES), np.float32)
+    weights.ravel()[area:] = 0
+    squares = np.zeros((*(int(side / spacing) + 2 for side in counted.shape), 6))
+    _lay_out(planes, counted, 1 / spacing, compactness, values, cells, squares)
+    points = Tiles(values, weights, area)
+    seeded = squares[squares[..., 5] > 0]
+    seeded = seeded[:: -(-len(seeded) // (2 * count))]  # A thin shape crosses too many squares.
+
+    assignment = WindowedAssignment(points, compactness)
+    run = Lloyd(points, seeded[:, :5] / seeded[:, 5:], Rules(), rng, assignment)
     for _ in islice(run.steps(tol=0), 2 * _ROUNDS):
         pass
     labels.ravel()[cells] = run.labels + 1
@@ -87,15 +91,37 @@ class WindowedAssignment(Assignment):
         return sum(map_chunks(work, len(self.costs), _TILES_PER_TASK))
 
 
-def _in_tile_order(counted: Array) -> Array:
-    """The flat indices (n,) of the `counted` (h, w) cells, so that each LANES lie close together."""
+@kernel
+def _lay_out(
+    planes: Array, counted: Array, per_cell: float, compactness: float, values: Array, cells: Array,
+    squares: Array,
+) -> None:  # fmt: skip
+    """Fill the tiles' `values` with neighbouring cells, whose flat indices go in `cells`.
+
+    Also adds up their vectors, and counts them, in a grid of `squares` (rows, columns, 6).
+    """
     height, width = counted.shape
-    cells = np.full((-(-height // _TILE_ROWS) * _TILE_ROWS, width), -1)
-    cells[:height] = np.where(counted, np.arange(counted.size).reshape(height, width), -1)
-    strips = cells.reshape(-1, _TILE_ROWS, width)
-    strips[1::2] = strips[1::2, :, ::-1]  # To and fro, so that no tile spans the image.
-    order = strips.transpose(0, 2, 1).ravel()
-    return order[order >= 0]
+    point = 0
+    for strip in range((height + _TILE_ROWS - 1) // _TILE_ROWS):
+        for step in range(width):
+            x = width - 1 - step if strip % 2 else step  # To and fro: no tile spans the image.
+            for y in range(strip * _TILE_ROWS, min((strip + 1) * _TILE_ROWS, height)):
+                if not counted[u(y), u(x)]:
+                    continue
+                tile, lane = u(point // LANES), u(point % LANES)
+                values[tile, 0, lane] = y * per_cell * compactness
+                values[tile, 1, lane] = x * per_cell * compactness
+                for plane in range(3):
+                    values[tile, 2 + plane, lane] = planes[plane, u(y), u(x)]
+                row, column = u(y * per_cell), u(x * per_cell)
+                for axis in range(5):
+                    squares[row, column, axis] += values[tile, axis, lane]
+                squares[row, column, 5] += 1
+                cells[u(point)] = y * width + x
+                point += 1
+    for spare in range(point, len(values) * LANES):
+        for axis in range(5):
+            values[-1, axis, spare % LANES] = values[-1, axis, (point - 1) % LANES]
 
 
 @kernel

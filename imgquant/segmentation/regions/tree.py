@@ -90,7 +90,7 @@ def groups_after(pairs: Array, pieces: int) -> Array:
 
 
 def _bounds(counted: Array | None) -> tuple[slice, ...]:
-    """The box around the `counted` (H, W) pixels, so that a small cut-out is seen in full detail."""
+    """The box around the `counted` (H, W) pixels, so that a small cut-out is seen in detail."""
     if counted is None:
         return slice(None), slice(None)
     used = (np.flatnonzero(counted.any(axis=axis)) for axis in (1, 0))
