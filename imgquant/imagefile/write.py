@@ -5,7 +5,7 @@ import struct
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import imagecodecs
 import numpy as np
@@ -118,9 +118,11 @@ def to_display(pixels: Array, span: tuple[float, float] | None = None) -> Array:
 
 
 def display_span(color: Array) -> tuple[float, float]:
-    """The values of black and white: the type's range, or 0 to 1 unless floats go beyond that."""
+    """The values to show as black and white, so that the picture can be seen."""
     if color.dtype.kind != "f":
-        return 0, int(np.iinfo(color.dtype).max)
+        # Cameras on microscopes often fill only 10 to 14 of the 16 bits.
+        is_dim = color.dtype == np.uint16 and 0 < color.max() < 1 << 14
+        return 0, int(color.max() if is_dim else np.iinfo(color.dtype).max)
     finite = np.isfinite(color)
     return float(color.min(initial=0, where=finite)), float(color.max(initial=1, where=finite))
 
@@ -143,7 +145,7 @@ def _png(
     stream = io.BytesIO()
     stream.write(b"\x89PNG\r\n\x1a\n")
     header = struct.pack(">IIBB3x", width, len(lines), depth, kind)
-    data = bytes(imagecodecs.deflate_encode(lines.data, level=level))
+    data = bytes(imagecodecs.deflate_encode(cast(bytes, lines.ravel().data), level=level))
     pieces = [(b"IDAT", data[at : at + _CHUNK_BYTES]) for at in range(0, len(data), _CHUNK_BYTES)]
     for name, body in [(b"IHDR", header), *chunks, *pieces, (b"IEND", b"")]:
         PngImagePlugin.putchunk(stream, name, body)
