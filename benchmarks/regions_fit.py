@@ -23,7 +23,7 @@ from imgquant.segmentation.regions.score import CUES, log_odds
 from imgquant.segmentation.regions.sketch import Sketch
 from imgquant.segmentation.regions.tree import groups_after, merges_to_make
 
-# These were chosen by two-fold cross-validation within the training photos.
+# These were chosen with the help of two-fold cross-validation within the training photos.
 BORDER_RIDGE, MERGE_RIDGE = 1e-4, 1e-2
 SIZE_POWERS = 0.5, -0.15  # A pair's weight is the product of its regions' shares to these powers.
 SMALL_FIRST = 0.15  # Log-odds added for each factor of e in the smaller region's size.

@@ -9,6 +9,7 @@ import click
 
 from imgquant._types import Array
 from imgquant.cli.console import Report, decibels, printable, remark, route, show
+from imgquant.cli.outputs import Target
 from imgquant.cli.runner import Runner
 from imgquant.color import parse_color
 from imgquant.imagefile.picture import Picture
@@ -26,6 +27,11 @@ class Outcome:
 
     reports: list[Report] = field(default_factory=list)
     panels: list[tuple[str, Array]] = field(default_factory=list)
+
+    def add(self, target: Target, frame: int, report: Report) -> None:
+        """Report on a frame, counted from 0, with paths as the user spelt them."""
+        place = {"input": target.name, "frame": frame + 1}
+        self.reports.append(place | report | {"output": target.shown(report["output"])})
 
     def draw(
         self,
@@ -56,10 +62,10 @@ class Overview:
     keys: tuple[str, str] = "k", "clusters"
 
     @property
-    def pictured(self) -> frozenset[Path]:
-        """The inputs that the figure shows."""
+    def pictured(self) -> frozenset[str]:
+        """The names of the inputs that the figure shows."""
         shown = self.runner.targets[:_MAX_FIGURE_ROWS] if self.figure else []
-        return frozenset(target.source for target in shown)
+        return frozenset(target.name for target in shown)
 
     def check(self, result: Path | None, *others: Path | None) -> None:
         """Refuse now, not after all the work. `result` is the file that -o names."""

@@ -32,6 +32,7 @@ from imgquant.cli.options import option, usage_errors
 @options.outputs
 @option("Output", "--overlay", is_flag=True, help="Also draw the boundaries on the original.")
 @options.label_outputs
+@options.scheduler
 def regions(
     inputs: tuple[Path, ...],
     count: int | None,
@@ -45,6 +46,7 @@ def regions(
     masks: bool,
     table: Path | None,
     figure: Path | None,
+    scheduler: str | None,
     **chosen: Any,
 ) -> None:
     """Divide each image into connected regions.
@@ -64,7 +66,8 @@ def regions(
     given: Any = {name: value for name, value in chosen.items() if value not in (None, ())}
     with usage_errors():
         count, settings = checked_count(count), Settings().updated(given)
-    runner = Runner(inputs, IMAGE_SUFFIXES, SUFFIXES, output, force, [mask] if mask else [])
+    also_read = [mask] if mask else []
+    runner = Runner(inputs, IMAGE_SUFFIXES, SUFFIXES, output, force, also_read, scheduler)
     overview = Overview(runner, table, figure, skip_existing, ("n", RegionFiles.ROWS))
     overview.check(output if runner.names_a_file else None)
     files = RegionFiles(labels, masks, skip_existing, overlay)

@@ -51,7 +51,7 @@ class RegionsJob:
     settings: Settings
     mask: Picture | None
     files: RegionFiles
-    pictured: frozenset[Path]
+    pictured: frozenset[str]
 
     def __call__(self, target: Target) -> Outcome:
         outcome = Outcome()
@@ -60,7 +60,7 @@ class RegionsJob:
             for frame in range(len(frames)):
                 names = {s: target.output(frame, len(frames), _TAG, s) for s in (".png", ".tif")}
                 report = self.files.earlier_report(names.values(), fingerprint)
-                draws = frame == 0 and target.source in self.pictured
+                draws = frame == 0 and target.name in self.pictured
                 if report is None or draws:
                     picture = frames[frame].in_srgb()
                     result = self._divide(picture, is_frame=len(frames) > 1)
@@ -71,7 +71,7 @@ class RegionsJob:
                     facts = {"n": result.n, "asked": self.count}
                     made = {names[default_suffix(picture.pixels)]: (result, facts)}
                     (report,) = self.files.write(target, made, fingerprint)
-                outcome.reports.append({"input": str(target.source), "frame": frame + 1} | report)
+                outcome.add(target, frame, report)
         return outcome
 
     def _divide(self, picture: Picture, is_frame: bool) -> "Regions | _Blank":

@@ -39,7 +39,7 @@ class SegmentJob:
     settings: Settings
     mask: Picture | None
     files: LabelFiles
-    pictured: frozenset[Path]
+    pictured: frozenset[str]
     palettes: dict[ClusterCount, Palette] = field(default_factory=dict)
 
     def applying(self, palettes: dict[ClusterCount, Palette]) -> Self:
@@ -61,7 +61,7 @@ class SegmentJob:
             for frame in range(len(frames)):
                 reports = self._earlier_reports(target, frame, len(frames), fingerprint)
                 missing = [k for k in self.ks if k not in reports]
-                draws = frame == 0 and target.source in self.pictured
+                draws = frame == 0 and target.name in self.pictured
                 if missing or draws:
                     if len(frames) > 1 and not palettes:
                         palettes = self._fit([self._pool(frames)])
@@ -77,8 +77,8 @@ class SegmentJob:
                     made = {paths[k]: (results[k], _facts(results[k])) for k in missing}
                     written = self.files.write(target, made, fingerprint)
                     reports |= {k: written[list(made).index(paths[k])] for k in missing}
-                place = {"input": str(target.source), "frame": frame + 1}
-                outcome.reports += [place | reports[k] for k in self.ks]
+                for k in self.ks:
+                    outcome.add(target, frame, reports[k])
         return outcome
 
     def _segment(
