@@ -38,7 +38,7 @@ _CERTAIN = 50.0  # Log-odds beyond any that a model gives.
 
 # Photos have no flat fills, so the model has seen none. The parts of one fill merge first, and two
 # fills of some size stay apart if there is a visible step between them.
-_FILL_VARIANCE, _FILL_FLATNESS, _FILL_STEP = 1e-3, 0.8, 3.0
+_FILL_VARIANCE, _FILL_FLATNESS, _FILL_GAP, _FILL_STEP = 1e-3, 0.8, 0.5, 3.0
 _FILL_CELLS, _FILL_SHARE = 16.0, 0.002
 
 
@@ -184,18 +184,25 @@ def _join_borders(
 
 @inline
 def _are_one_fill(a: Array, b: Array) -> bool:
-    area = a[AREA] + b[AREA]
+    """Of one colour throughout, or flat and alike but for a blended rim."""
+    area, gap = a[AREA] + b[AREA], 0.0
     variance = (a[LIGHT_SQUARED] + b[LIGHT_SQUARED] + a[CHROMA_SQUARED] + b[CHROMA_SQUARED]) / area
     for column in (LIGHT, RED, YELLOW):
         variance -= ((a[column] + b[column]) / area) ** 2
-    return variance < _FILL_VARIANCE
+        gap += abs(a[column] / a[AREA] - b[column] / b[AREA])
+    return variance < _FILL_VARIANCE or (gap < _FILL_GAP and _are_flat(a, b))
+
+
+@inline
+def _are_flat(a: Array, b: Array) -> bool:
+    return min(a[FLAT] / a[AREA], b[FLAT] / b[AREA]) > _FILL_FLATNESS
 
 
 @inline
 def _are_two_fills(small: Array, large: Array, border: Array, area: float) -> bool:
     return (
         small[AREA] >= max(_FILL_CELLS, _FILL_SHARE * area)
-        and min(small[FLAT] / small[AREA], large[FLAT] / large[AREA]) > _FILL_FLATNESS
+        and _are_flat(small, large)
         and border[_LIGHT_STEP] + border[_CHROMA_STEP] > _FILL_STEP * border[_LENGTH]
     )
 
