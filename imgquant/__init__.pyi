@@ -21,6 +21,8 @@ from .imagefile.read import read_image as read_image
 from .segmentation.palette import Palette as Palette
 from .segmentation.palettefile import read_palette as read_palette
 from .segmentation.palettefile import save_palette as save_palette
+from .segmentation.regions.regions import regions as regions
+from .segmentation.regions.result import Regions as Regions
 from .segmentation.result import Segmentation as Segmentation
 from .segmentation.segment import fit_palette as fit_palette
 from .segmentation.segment import segment as segment

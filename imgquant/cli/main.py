@@ -12,7 +12,7 @@ import click
 
 from imgquant import __version__
 from imgquant.batch import as_failure
-from imgquant.cli import compress, decompress, demo, info, segment
+from imgquant.cli import compress, decompress, demo, info, regions, segment
 from imgquant.cli.console import complain, remark
 from imgquant.errors import ImgquantError
 
@@ -58,5 +58,12 @@ def main() -> None:
         reconfigure(errors="backslashreplace")
 
 
-for _command in (demo.demo, segment.segment, compress.compress, decompress.decompress, info.info):
+for _command in (
+    demo.demo,
+    segment.segment,
+    regions.regions,
+    compress.compress,
+    decompress.decompress,
+    info.info,
+):
     main.add_command(_command)
