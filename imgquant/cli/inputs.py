@@ -6,11 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from imgquant.cli.console import remark
-
-IMAGE_SUFFIXES = (
-    ".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".gif", ".webp", ".avif", ".heic",
-    ".heif", ".hif", ".tif", ".tiff", ".bmp", ".pbm", ".pgm", ".ppm", ".pnm",
-)  # fmt: skip
+from imgquant.imagefile.folders import IMAGE_SUFFIXES as IMAGE_SUFFIXES
+from imgquant.imagefile.folders import find_files
 
 
 @dataclass(frozen=True)
@@ -43,20 +40,11 @@ def find_inputs(
 
 
 def _search(folder: Path, suffixes: Collection[str], problems: list[str]) -> list[Input]:
-    def report(error: OSError) -> None:
-        problems.append(f"{error.filename}: {str(error.strerror).lower()}")
-
-    found, known_problems = [], len(problems)
-    for parent, folders, names in os.walk(folder, onerror=report):
-        # Hidden files are caches and the like, such as the "._photo.jpg" that macOS leaves.
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        below = Path(parent).relative_to(folder)
-        for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
-            if path.suffix.lower() in suffixes:
-                found.append(Input(path, below))
-    if not found and len(problems) == known_problems:
+    files, unreadable = find_files(folder, suffixes)
+    problems += [f"{path}: {cause}" for path, cause in unreadable.items()]
+    if not files and not unreadable:
         problems.append(f"{folder}: no {'image' if '.png' in suffixes else '.ivq'} files in it")
-    return found
+    return [Input(folder / file, file.parent) for file in files]
 
 
 def without_earlier_outputs(inputs: list[Input]) -> list[Input]:
