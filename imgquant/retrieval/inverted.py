@@ -14,7 +14,7 @@ from imgquant.retrieval.signatures import BITS
 # Two keypoints of one word are a pair if their signatures differ in at most so many bits,
 # and count for more the fewer those are.
 MAX_DISTANCE = 24
-_SIGMA = 16
+_SIGMA = 12
 _CLOSENESS = np.exp(-((np.arange(BITS + 1) / _SIGMA) ** 2))
 
 

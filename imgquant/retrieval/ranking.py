@@ -10,11 +10,13 @@ from imgquant.retrieval.records import encode
 from imgquant.retrieval.vocabulary import Vocabulary
 
 CHECKED = 100
-_WORD_CHOICES = 3
+WORD_CHOICES = 5
 _PAIRS_PER_PHOTO = 300
-# Any three pairs fit some affine map, and a few more do by chance.
-MIN_INLIERS = 6
-_INLIER_BONUS = 4.0
+# Some two pairs nearly always agree, so only more than that raise a score.
+_FREE_INLIERS = 2
+_INLIER_BONUS = 10.0
+# A few more agree by chance now and then, so it takes this many to call a match confirmed.
+MIN_INLIERS = 8
 
 
 def rank(
@@ -26,7 +28,7 @@ def rank(
     places (photos,) that passed the geometric check, which are 0 where too few did.
     """
     photos = inverted.photos
-    query, keypoints = encode(features, vocabulary, _WORD_CHOICES)
+    query, keypoints = encode(features, vocabulary, WORD_CHOICES)
     pairs = inverted.match(query, keypoints)
     scores = np.bincount(pairs.photos, pairs.weights, photos).astype(float)
     chosen, edges = _strongest_pairs(pairs, np.argsort(-scores, kind="stable")[:checked], photos)
@@ -34,9 +36,9 @@ def rank(
     agrees = agreeing(ours, theirs, pairs.weights[chosen], edges)
     chosen, owners = chosen[agrees], pairs.photos[chosen[agrees]]
     inliers = np.minimum(*(_places(side[agrees], owners, photos) for side in (ours, theirs)))
-    inliers[inliers < MIN_INLIERS] = 0
     support = np.bincount(owners, pairs.weights[chosen], photos)
-    return scores + _INLIER_BONUS * support * (inliers > 0), inliers
+    scores += _INLIER_BONUS * support * (inliers > _FREE_INLIERS)
+    return scores, inliers * (inliers >= MIN_INLIERS)
 
 
 def _strongest_pairs(pairs: Pairs, shortlist: Array, photos: int) -> tuple[Array, Array]:
