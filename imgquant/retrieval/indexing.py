@@ -78,7 +78,7 @@ def index_folder(
     """
     opencv()
     folder, index = Path(folder), Path(index)
-    survey = survey_folder(folder)
+    survey = survey_folder(folder, prune)
     if not os.path.lexists(index):
         if not survey.stamps and not survey.failures:
             raise ImgquantError(f"{folder}: no image files in it")
@@ -86,9 +86,7 @@ def index_folder(
     with open_store(index) as store, ExitStack() as stack:
         earlier = store.generations()
         before = store.stamps(earlier[0]) if earlier else {}
-        if prune:
-            survey.out_of_reach.clear()
-        else:
+        if not prune:
             _check_same_collection(survey, before, store, folder)
             survey.expect_mounts(store.mounts())
         store.set_places(survey.folder, survey.mounts)
@@ -152,7 +150,7 @@ class _Run:
 
     def _replace(self, old: Generation, new: Generation) -> Generation:
         if not self._can_reread(old):
-            return old
+            return self._catch_up(old)  # New photos must not wait for the missing ones.
         self.store.promote(new)
         return new
 

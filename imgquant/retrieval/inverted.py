@@ -7,6 +7,7 @@ import numpy as np
 
 from imgquant._compile import i64, kernel, u
 from imgquant._lanes import bit_count
+from imgquant._threads import map_chunks
 from imgquant._types import Array
 from imgquant.retrieval.records import RECORD
 from imgquant.retrieval.signatures import BITS
@@ -16,6 +17,7 @@ from imgquant.retrieval.signatures import BITS
 MAX_DISTANCE = 24
 _SIGMA = 12
 _CLOSENESS = np.exp(-((np.arange(BITS + 1) / _SIGMA) ** 2))
+_KEYPOINTS_PER_TASK = 256
 
 
 @dataclass(frozen=True)
@@ -63,21 +65,28 @@ class InvertedFile:
 
     def match(self, query: Array, keypoints: Array) -> Pairs:
         """Pair the records `query` (m,), which belong to the rising `keypoints` (m,)."""
-        words = query["key"].astype(np.int64)
-        # Room for every candidate; the pages that no pair reaches are never touched.
-        room = int((self._starts[words + 1] - self._starts[words]).sum()) + 1
-        records, photos = np.empty(room, np.int32), np.empty(room, np.int32)
-        postings, weights = np.empty(room, np.int64), np.empty(room)
-        count = _match(
-            words, query["signature"].copy(), keypoints.copy(), self._starts, self.postings,
-            self.idf, _CLOSENESS, MAX_DISTANCE, np.zeros(self.photos),
-            records, postings, photos, weights,
-        )  # fmt: skip
-        first_choices = np.diff(keypoints, prepend=-1) > 0
-        norm = np.sqrt(np.square(self.idf[words[first_choices]]).sum())
-        photos = photos[:count]
-        weights = weights[:count] / (norm * self._norms).take(photos)
-        return Pairs(records[:count], postings[:count], photos, weights)
+        words, signatures = query["key"].astype(np.int64), query["signature"].copy()
+        keypoints = keypoints.copy()
+        firsts = np.flatnonzero(np.diff(keypoints, prepend=-1))
+        edges = np.append(firsts, len(query))
+        norms = self._norms * np.sqrt(np.square(self.idf[words[firsts]]).sum())
+        lengths = self._starts[words + 1] - self._starts[words]
+
+        def work(start: int, stop: int) -> list[Array]:
+            # Room for every candidate; the pages that no pair reaches are never touched.
+            room = int(lengths[edges[start] : edges[stop]].sum()) + 1
+            records, postings, photos, weights = (
+                np.empty(room, dtype) for dtype in (np.int32, np.int64, np.int32, np.float64)
+            )
+            count = _match(
+                words, signatures, keypoints, edges[start], edges[stop],
+                self._starts, self.postings, self.idf, norms, _CLOSENESS, np.zeros(self.photos),
+                records, postings, photos, weights,
+            )  # fmt: skip
+            return [column[:count] for column in (records, postings, photos, weights)]
+
+        parts = map_chunks(work, len(firsts), _KEYPOINTS_PER_TASK)
+        return Pairs(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
 @kernel
@@ -107,30 +116,33 @@ def _match(
     words: Array,
     signatures: Array,
     keypoints: Array,
+    start: int,
+    stop: int,
     starts: Array,
     postings: Array,
     idf: Array,
+    norms: Array,
     closeness: Array,
-    limit: int,
     bursts: Array,
     pair_records: Array,
     pair_postings: Array,
     pair_photos: Array,
     weights: Array,
 ) -> int:
+    """Pair the query's rows from `start` to `stop`; return the number of pairs."""
     count = first = 0
-    for row in range(len(words)):
+    for row in range(start, stop):
         word, signature, before = words[row], signatures[row], count
         for posting in range(starts[word], starts[word + 1]):
             # Written always and kept sometimes, which is quicker than a branch.
             pair_postings[u(count)] = posting
-            count += bit_count(postings[u(posting)]["signature"] ^ signature) <= limit
+            count += bit_count(postings[u(posting)]["signature"] ^ signature) <= MAX_DISTANCE
         for pair in range(before, count):
             found = postings[u(pair_postings[pair])]
             weights[pair] = closeness[bit_count(found["signature"] ^ signature)] * idf[word] ** 2
             pair_records[pair], pair_photos[pair] = row, found["key"]
             bursts[found["key"]] += weights[pair]
-        if row + 1 < len(words) and keypoints[row + 1] == keypoints[row]:
+        if row + 1 < stop and keypoints[row + 1] == keypoints[row]:
             continue
         # Burstiness: a keypoint that matches all over one photo, as a brick does, or in many
         # photos, as a letter does, says less with each match.
@@ -139,7 +151,7 @@ def _match(
             weights[pair] *= np.sqrt(weights[pair] / bursts[i64(pair_photos[pair])])
             overall += weights[pair]
         for pair in range(first, count):
-            weights[pair] *= np.sqrt(weights[pair] / overall)
+            weights[pair] *= np.sqrt(weights[pair] / overall) / norms[i64(pair_photos[pair])]
             bursts[i64(pair_photos[pair])] = 0
         first = count
     return count

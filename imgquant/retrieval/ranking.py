@@ -58,4 +58,5 @@ def _strongest_pairs(pairs: Pairs, shortlist: Array, photos: int) -> tuple[Array
 def _places(records: Array, owners: Array, photos: int) -> Array:
     """(photos,) how many distinct places each owner's `records` lie at."""
     codes = owners.astype(np.int64) << 32 | records["x"].astype(np.int64) << 16 | records["y"]
-    return np.bincount(np.unique(codes) >> 32, minlength=photos)
+    codes.sort()  # Several times quicker than np.unique's hash table.
+    return np.bincount(codes[np.diff(codes, prepend=-1) > 0] >> 32, minlength=photos)

@@ -17,19 +17,23 @@ class Survey:
 
     Attributes:
         folder: Absolute, and free of links.
+        prune: Take nothing to be merely out of reach.
         failures: Why each file or subfolder could not be read.
         out_of_reach: Files and subfolders that may well be there still, and so are not dropped.
         mounts: The subfolders that are other drives, or were when last seen.
     """
 
     folder: Path
+    prune: bool
     stamps: dict[Path, Stamp] = field(default_factory=dict)
     failures: dict[Path, str] = field(default_factory=dict)
     out_of_reach: set[Path] = field(default_factory=set)
     mounts: set[Path] = field(default_factory=set)
 
     def is_out_of_reach(self, name: Path) -> bool:
-        return bool(self.out_of_reach) and not self.out_of_reach.isdisjoint((name, *name.parents))
+        if self.prune or not self.out_of_reach:
+            return False
+        return not self.out_of_reach.isdisjoint((name, *name.parents))
 
     def expect_mounts(self, mounts: Collection[Path]) -> None:
         """Take those of the earlier `mounts` that show no photos now to be unmounted."""
@@ -55,8 +59,8 @@ class Survey:
         return parents.union(*(parent.parents for parent in parents)) - {Path()}
 
 
-def survey_folder(folder: Path) -> Survey:
-    survey = Survey(Path(os.path.realpath(folder)))
+def survey_folder(folder: Path, prune: bool) -> Survey:
+    survey = Survey(Path(os.path.realpath(folder)), prune)
     names, unreadable = find_files(survey.folder)
     if survey.folder in unreadable:
         raise ImgquantError(f"{folder}: {unreadable[survey.folder]}")

@@ -4,13 +4,13 @@ import numpy as np
 
 from imgquant._compile import i64, kernel
 from imgquant._lanes import LANES, bits, load, lowest_bit, smallest, store
-from imgquant._threads import map_chunks
+from imgquant._threads import map_chunks, thread_count
 from imgquant._types import Array
 from imgquant.cluster.tiles import EUCLIDEAN, Tiles, cost_to
 
 # The nearest word is often in a neighbouring branch, so several are searched.
 PROBES = 6
-_ROWS_PER_TASK = 1400
+_MIN_ROWS, _MAX_ROWS = 200, 4096
 
 
 class Groups:
@@ -61,7 +61,9 @@ class Tree:
             branches, _ = self._branches.nearest(rows, root, self._probes)
             return self._words.nearest(rows, branches, count)
 
-        labels, costs = zip(*map_chunks(work, len(points), _ROWS_PER_TASK), strict=True)
+        # Each task reads the whole tree, so the fewer the better. The answers are the same.
+        size = min(max(-(-len(points) // thread_count()), _MIN_ROWS), _MAX_ROWS)
+        labels, costs = zip(*map_chunks(work, len(points), size), strict=True)
         return np.concatenate(labels), np.concatenate(costs)
 
 

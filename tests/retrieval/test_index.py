@@ -145,6 +145,17 @@ def test_a_folder_that_vanishes_during_retraining_loses_nothing(folder, index):
     assert best(index, 0).inliers
 
 
+def test_a_photo_out_of_reach_holds_up_only_the_retraining(folder, index):
+    def hide(photos, _total):
+        (folder / "0.png").unlink(missing_ok=True)
+        return photos
+
+    update = iq.index_folder(fill(folder, [3]), index, retrain=True, progress=hide)
+    assert update.photos == 4 and not update.trained and best(index, 3).inliers
+    update = iq.index_folder(folder, index)
+    assert update.photos == 3 and update.trained
+
+
 def test_another_folder_is_refused(index, tmp_path):
     with pytest.raises(iq.ImgquantError, match="the index is of"):
         iq.index_folder(fill(tmp_path / "other", [9]), index)

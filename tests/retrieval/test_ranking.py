@@ -33,7 +33,8 @@ def test_signatures_weigh_and_cut_off():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_scores_equal_the_formula(seed):
+def test_scores_equal_the_formula(seed, monkeypatch):
+    monkeypatch.setattr("imgquant.retrieval.inverted._KEYPOINTS_PER_TASK", 4)
     rng = np.random.default_rng(seed)
 
     def random(count):
