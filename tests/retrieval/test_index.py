@@ -136,7 +136,7 @@ def test_an_unmounted_subfolder_keeps_its_photos(folder, index, monkeypatch):
 
 def test_a_folder_that_vanishes_during_retraining_loses_nothing(folder, index):
     def unplug(photos, _total):
-        shutil.rmtree(folder)
+        shutil.rmtree(folder, ignore_errors=True)
         return photos
 
     update = iq.index_folder(folder, index, retrain=True, progress=unplug)
