@@ -18,6 +18,16 @@ from .codec.rivals import rival_sizes as rival_sizes
 from .errors import ImgquantError as ImgquantError
 from .imagefile.read import read_frames as read_frames
 from .imagefile.read import read_image as read_image
+from .retrieval.features import Features as Features
+from .retrieval.features import describe as describe
+from .retrieval.features import patches as patches
+from .retrieval.index import Index as Index
+from .retrieval.index import Match as Match
+from .retrieval.index import open_index as open_index
+from .retrieval.indexing import IndexUpdate as IndexUpdate
+from .retrieval.indexing import index_folder as index_folder
+from .retrieval.training import train_vocabulary as train_vocabulary
+from .retrieval.vocabulary import Vocabulary as Vocabulary
 from .segmentation.palette import Palette as Palette
 from .segmentation.palettefile import read_palette as read_palette
 from .segmentation.palettefile import save_palette as save_palette

@@ -1,5 +1,6 @@
 """imgquant index"""
 
+from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -27,16 +28,23 @@ from imgquant.cli.options import PATH, option
     "Output", "-o", "--output", type=PATH, required=True, metavar="INDEX", help="The index file."
 )
 @options.as_json
-def index(folder: Path, retrain: bool, prune: bool, output: Path, as_json: bool) -> None:
+@options.scheduler
+def index(
+    folder: Path, retrain: bool, prune: bool, output: Path, as_json: bool, scheduler: str | None
+) -> None:
     """Index a folder of photos, for 'imgquant search'.
 
     If INDEX exists, new and changed photos are added to it and deleted ones are dropped. It is safe
     to stop a run: the next goes on from there.
     """
+    from imgquant.cli.workers import cluster
     from imgquant.retrieval.indexing import index_folder
 
     progress = partial(with_progress, label="Indexing")
-    update = index_folder(folder, output, retrain=retrain, prune=prune, progress=progress)
+    with cluster(scheduler) if scheduler else nullcontext((None, 1)) as (executor, _):
+        update = index_folder(
+            folder, output, retrain=retrain, prune=prune, executor=executor, progress=progress
+        )
     for path, cause in update.failures.items():
         complain(f"{path}: {cause}")
     if as_json:

@@ -12,7 +12,7 @@ import click
 
 from imgquant import __version__
 from imgquant.batch import as_failure
-from imgquant.cli import compress, decompress, demo, info, regions, segment
+from imgquant.cli import compress, decompress, demo, index, info, regions, search, segment
 from imgquant.cli.console import complain, remark
 from imgquant.errors import ImgquantError
 
@@ -65,5 +65,7 @@ for _command in (
     compress.compress,
     decompress.decompress,
     info.info,
+    index.index,
+    search.search,
 ):
     main.add_command(_command)

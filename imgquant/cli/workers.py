@@ -14,7 +14,7 @@ _CONNECT_SECONDS = 3
 def workers(scheduler: str | None, jobs: int) -> Iterator[tuple[Executor | None, int]]:
     """An executor for so many `jobs`, and how many it runs at once; None means this thread."""
     if scheduler:
-        with _cluster(scheduler) as found:
+        with cluster(scheduler) as found:
             yield found
     elif (count := min(thread_count(), jobs)) > 1:
         with ThreadPoolExecutor(count) as executor:
@@ -24,7 +24,8 @@ def workers(scheduler: str | None, jobs: int) -> Iterator[tuple[Executor | None,
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
+def cluster(address: str) -> Iterator[tuple[Executor, int]]:
+    """The executor of the Dask cluster at `address`, and its number of threads."""
     try:
         from distributed import Client, KilledWorker
     except ImportError:

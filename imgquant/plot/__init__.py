@@ -12,6 +12,7 @@ from imgquant.plot.lines import curves, rate_distortion
 from imgquant.plot.media import Media, as_gif, as_jpeg
 from imgquant.plot.photos import as_grey, as_rgb
 from imgquant.plot.points import boundaries, clusterings, clusters, sweep
+from imgquant.plot.retrieval import keypoints, patch_rows, searches
 from imgquant.plot.steps import animation, objective, walkthrough
 from imgquant.plot.trees import dendrogram
 
@@ -37,9 +38,12 @@ __all__ = [
     "distance_contours",
     "distance_matrix",
     "figure",
+    "keypoints",
     "links",
     "objective",
+    "patch_rows",
     "rate_distortion",
+    "searches",
     "segmentations",
     "sweep",
     "to_png",
