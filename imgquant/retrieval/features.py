@@ -130,5 +130,7 @@ def opencv() -> Any:
     try:
         import cv2
     except ImportError as error:
-        raise ImgquantError("visual words need OpenCV: pip install 'imgquant[search]'") from error
+        raise ImgquantError(
+            "visual words need the 'search' extra: pip install opencv-python-headless"
+        ) from error
     return cv2

@@ -54,7 +54,7 @@ def test_mistakes_get_one_line(cli, indexed):
 def test_without_opencv(cli, indexed, monkeypatch):
     monkeypatch.setitem(sys.modules, "cv2", None)
     for arguments in [("index", "photos", "-o", "new"), ("search", "index", "photos")]:
-        assert cli(*arguments, status=1).stderr.count("pip install 'imgquant[search]'") == 1
+        assert cli(*arguments, status=1).stderr.count("pip install opencv-python-headless") == 1
 
 
 def test_figure(cli, indexed):

@@ -67,4 +67,4 @@ def test_without_opencv_the_error_says_what_to_install():
         "import sys; sys.modules['cv2'] = None; import imgquant as iq; iq.Index; iq.describe([[0]])"
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "pip install 'imgquant[search]'" in result.stderr.splitlines()[-1]
+    assert "pip install opencv-python-headless" in result.stderr.splitlines()[-1]
