@@ -76,7 +76,7 @@ class Histogram:
         def look_up(start: int, stop: int) -> None:
             _look_up(self._bytes[start:stop], *_key_buffer(), *table, painted[start:stop])
 
-        map_chunks(look_up, len(painted), _PIXELS_PER_TASK)
+        map_chunks(look_up, len(painted), _PIXELS_PER_TASK // 2)
         return painted
 
 
