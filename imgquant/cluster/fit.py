@@ -7,7 +7,7 @@ import numpy as np
 
 from imgquant._types import Array
 from imgquant.cluster.lloyd import Lloyd, Rules
-from imgquant.cluster.nearest import MAX_BOX_DIMENSIONS, Rows, nearest
+from imgquant.cluster.nearest import MAX_BOX_DIMENSIONS, Rows, label_all
 from imgquant.cluster.search import STRIDE, search
 from imgquant.cluster.summary import Grid, sample, summarize
 from imgquant.cluster.tiles import Tiles
@@ -100,9 +100,9 @@ class Problem:
         first_try = True
         while True:
             run = self.fit(points[chosen], weights)[0].run(tol)
-            labels, costs = nearest(points, run.centers, self.rules.manhattan)
-            missed = np.flatnonzero(costs > run.assignment.costs.max())
-            worth_a_center = costs[missed].sum(dtype=float) > run.objective / self.k / 2
+            worst = float(run.assignment.costs.max())
+            labels, missed, cost = label_all(points, run.centers, self.rules.manhattan, worst)
+            worth_a_center = cost > run.objective / self.k / 2
             if not worth_a_center or not (first_try or run.objective == 0):
                 return run, labels
             added = self.rng.permutation(missed)[:_MAX_MISSED]

@@ -1,6 +1,7 @@
 """The assignment step: each point's nearest centre, exactly."""
 
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from imgquant._lanes import (
 from imgquant._threads import map_chunks
 from imgquant._types import Array
 from imgquant.cluster.tiles import EUCLIDEAN, Tiles, cost_to
+
+Result = TypeVar("Result")
 
 # Boxes rule out too little to repay the test with few centres or many dimensions.
 _PRUNE_FROM_CENTERS = 12
@@ -86,23 +89,48 @@ class Assignment:
 
 
 def nearest(points: Rows, centers: Array, manhattan: bool = False) -> tuple[Array, Array]:
-    """Labels (n,) and costs (n,) of `points` (n, d), computed in the dtype of `centers` (k, d).
+    """Labels (n,) and costs (n,) of `points` (n, d), computed in the dtype of `centers` (k, d)."""
+    labels, costs = np.empty(len(points), np.int32), np.empty(len(points), centers.dtype)
 
-    Points are converted a few at a time, so there is never a second copy of them.
+    def keep(start: int, own_labels: Array, own_costs: Array) -> None:
+        labels[start : start + len(own_labels)] = own_labels
+        costs[start : start + len(own_costs)] = own_costs
+
+    _map_nearest(keep, points, centers, manhattan)
+    return labels, costs
+
+
+def label_all(
+    points: Rows, centers: Array, manhattan: bool, bar: float = np.inf
+) -> tuple[Array, Array, float]:
+    """As `nearest`, in far less memory: the labels (n,) as the narrowest unsigned type.
+
+    Of the costs, it returns which points (m,) exceed `bar`, and their total.
     """
-    labels = np.empty(len(points), np.int32)
-    costs = np.empty(len(points), centers.dtype)
+    labels = np.empty(len(points), np.min_scalar_type(len(centers) - 1))
+
+    def keep(start: int, own_labels: Array, own_costs: Array) -> tuple[Array, float]:
+        labels[start : start + len(own_labels)] = own_labels
+        over = np.flatnonzero(own_costs > bar)
+        return start + over, float(own_costs[over].sum(dtype=float))
+
+    over, totals = zip(*_map_nearest(keep, points, centers, manhattan), strict=True)
+    return labels, np.concatenate(over), sum(totals)
+
+
+def _map_nearest(
+    use: Callable[[int, Array, Array], Result], points: Rows, centers: Array, manhattan: bool
+) -> list[Result]:
+    """Call `use(start, labels, costs)` on a few points at a time, so that they are never copied."""
     centers = np.array(centers, order="C")
 
-    def work(start: int, stop: int) -> None:
+    def work(start: int, stop: int) -> Result:
         tiles = Tiles.pack(points[start:stop], dtype=centers.dtype)
         assignment = Assignment(tiles, manhattan)
         assignment.assign(centers)
-        labels[start:stop] = tiles.flat(assignment.labels)
-        costs[start:stop] = tiles.flat(assignment.costs)
+        return use(start, tiles.flat(assignment.labels), tiles.flat(assignment.costs))
 
-    map_chunks(work, len(points), _ROWS_PER_TASK)
-    return labels, costs
+    return map_chunks(work, len(points), _ROWS_PER_TASK)
 
 
 @kernel

@@ -18,7 +18,7 @@ ClusterCount: TypeAlias = int | Literal["auto"]
 
 AUTO_KS = range(2, 13)
 
-_MAX_FITTED_PIXELS = 1 << 21  # Where there is no histogram, more pixels than this are sampled.
+_MAX_FITTED_PIXELS = 1 << 20  # Where there is no histogram, more pixels than this are sampled.
 _MAX_SPATIAL_PIXELS = 1 << 18
 _SWEPT_PIXELS = 20_000
 _TOL = 1e-4

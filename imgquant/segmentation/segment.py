@@ -9,7 +9,7 @@ from typing import Unpack
 import numpy as np
 
 from imgquant._types import Array
-from imgquant.cluster.nearest import Assignment, nearest
+from imgquant.cluster.nearest import Assignment, label_all
 from imgquant.color import at_depth, check_unit_range
 from imgquant.errors import ImgquantError, NoPixelsError
 from imgquant.imagefile.picture import Picture
@@ -152,7 +152,7 @@ class Segmenter:
             assignment = Assignment(self.samples.histogram.tiles, manhattan)
             assignment.assign(np.ascontiguousarray(palette.centers))
             return assignment.points.flat(assignment.labels)
-        return nearest(features, palette.centers, manhattan)[0]
+        return label_all(features, palette.centers, manhattan)[0]
 
     def _on_image(self, values: Array) -> Array:
         """`values` (n,) of the counted pixels as (H, W), with 0 for the rest."""
