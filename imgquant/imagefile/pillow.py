@@ -13,6 +13,7 @@ import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
+from imgquant._threads import thread_count
 from imgquant._types import Array
 from imgquant.errors import ImgquantError
 from imgquant.imagefile import profiles
@@ -22,25 +23,24 @@ from imgquant.imagefile.picture import Frame, Metadata, Picture, check_size, fro
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 # Only these are ever tried: others, such as EPS, start outside programs.
-_PLUGINS = {
-    "JPEG": "Jpeg", "PNG": "Png", "GIF": "Gif", "WEBP": "WebP", "AVIF": "Avif", "BMP": "Bmp",
-    "PPM": "Ppm",
-}  # fmt: skip
+_PLUGINS = ("Png", "Gif", "WebP", "Avif", "Bmp", "Ppm")
 _STRIP_PIXELS = 1 << 18
 
 
 def open_frames(stream: BinaryIO, prefix: bytes) -> list[Frame] | None:
     """A loader for each frame; None if the file is in none of these formats."""
-    for name, plugin in _PLUGINS.items():
+    for plugin in _PLUGINS:
         importlib.import_module(f"PIL.{plugin}ImagePlugin")
         # Not Image.open, whose pixel limit is lower than ours and can only be changed for everyone.
-        factory, accepts = Image.OPEN[name]
+        factory, accepts = Image.OPEN[plugin.upper()]
         if accepts is not None and accepts(prefix) is True:
             image = factory(stream, "")
             check_size(*image.size)
-            if len(photos := _photos(image)) == 1:
+            if (count := getattr(image, "n_frames", 1)) == 1:
                 return [Frame(*image.size, partial(_load_only_frame, factory, stream))]
-            return [Frame(*image.size, partial(_load, image, stream, frame)) for frame in photos]
+            return [
+                Frame(*image.size, partial(_load, image, stream, frame)) for frame in range(count)
+            ]
     return None
 
 
@@ -50,15 +50,15 @@ def from_pillow(image: Image.Image) -> Picture:
     image.load()
     profile = image.info.get("icc_profile") or None
     if image.mode == "CMYK":
-        return _finish(image, profiles.cmyk_to_srgb(_to_array(image, "CMYK"), profile), None)
+        return finish(image, profiles.cmyk_to_srgb(_to_array(image, "CMYK"), profile), None)
     if image.mode == "LAB":
         offset = np.asarray(image) ^ np.array([0, 128, 128], np.uint8)
-        return _finish(image, profiles.lab_to_srgb(offset), None)
+        return finish(image, profiles.lab_to_srgb(offset), None)
     if image.mode in ("I", "F") or image.mode.startswith("I;16"):
-        return _finish(image, np.asarray(image), profile)
+        return finish(image, np.asarray(image), profile)
     mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
     mode += "A" if image.has_transparency_data else ""
-    return _finish(image, _to_array(image, mode), profile)
+    return finish(image, _to_array(image, mode), profile)
 
 
 def _to_array(image: Image.Image, mode: str) -> Array:
@@ -91,7 +91,8 @@ def tagged(pixels: Array, profile: bytes | None, metadata: Metadata) -> Picture:
     return replace(picture, profile=profile if fits else None, metadata=metadata)
 
 
-def _finish(image: Image.Image, pixels: Array, profile: bytes | None) -> Picture:
+def finish(image: Image.Image, pixels: Array, profile: bytes | None) -> Picture:
+    """`pixels` upright, with the metadata of the `image` that they are from."""
     try:
         exif = Image.Image.getexif(image)  # A PNG's own method would decode the pixels again.
         orientation = exif.get(ExifTags.Base.Orientation)
@@ -100,14 +101,6 @@ def _finish(image: Image.Image, pixels: Array, profile: bytes | None) -> Picture
         # Viewers show a photo with garbled EXIF as it is stored, and so its owner knows it.
         orientation, metadata = None, Metadata()
     return tagged(pixels, profile, metadata).turned(orientation)
-
-
-def _photos(image: Any) -> list[int]:
-    """The frames that are pictures in their own right, unlike gain maps and previews."""
-    if image.format == "MPO":
-        kinds = [entry["Attribute"]["MPType"] for entry in image.mpinfo[0xB002]]
-        return [n for n, kind in enumerate(kinds) if n == 0 or kind.startswith("Multi-Frame")]
-    return list(range(getattr(image, "n_frames", 1)))
 
 
 def _load_only_frame(factory: Any, stream: BinaryIO) -> Picture:
@@ -125,7 +118,7 @@ def _load(image: ImageFile.ImageFile, stream: BinaryIO, frame: int) -> Picture:
     if decode is not None:
         stream.seek(0)
         if (pixels := decode(image, stream)) is not None:
-            return _finish(image, pixels, image.info.get("icc_profile"))
+            return finish(image, pixels, image.info.get("icc_profile"))
     return from_pillow(image)
 
 
@@ -153,16 +146,22 @@ def _png_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
 
 
 def _decode_avif(image: Any, stream: BinaryIO) -> Array | None:
+    """Pillow keeps only 8 bits, and stops at 44 MP; it is left with ordinary animations."""
     data = stream.read()
     header = data.partition(b"mdat")[0]
     codes = re.search(b"colrnclx.(.).(.)", header, re.DOTALL)
     if codes and not image.info.get("icc_profile"):
         image.info["icc_profile"] = profiles.from_code_points(ord(codes[1]), ord(codes[2]))
     setup = re.search(b"av1C..(.)", header, re.DOTALL)
-    if not setup or not ord(setup[1]) & 0x40:
+    flags = ord(setup[1]) if setup else 0
+    maximum = 255 if not flags & 0x40 else 4095 if flags & 0x20 else 1023
+    if image.n_frames > 1 and maximum == 255:
         return None
-    samples = imagecodecs.avif_decode(data, index=image.tell())
-    return widen(samples, 4095 if ord(setup[1]) & 0x20 else 1023)
+    if "frames" not in image.info:  # All at once: asked for one, imagecodecs overruns its buffer.
+        check_size(image.width, image.height * image.n_frames)
+        frames = imagecodecs.avif_decode(data, numthreads=thread_count())
+        image.info["frames"] = frames.reshape(image.n_frames, image.height, image.width, -1)
+    return widen(image.info["frames"][image.tell()], maximum)
 
 
 def _decode_netpbm(image: Any, stream: BinaryIO) -> Array | None:

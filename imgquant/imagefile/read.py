@@ -12,7 +12,7 @@ from PIL import Image
 
 from imgquant._types import Array, PathLike
 from imgquant.errors import ImgquantError, naming, whole_number
-from imgquant.imagefile import heif, pillow
+from imgquant.imagefile import heif, jpeg, pillow
 from imgquant.imagefile.picture import Frame, Picture, from_array
 
 ImageLike: TypeAlias = Array | Image.Image | PathLike | Picture
@@ -95,6 +95,8 @@ def open_input(path: PathLike) -> BufferedReader:
 def _loaders(stream: BinaryIO) -> list[Frame]:
     prefix = stream.read(64)
     stream.seek(0)
+    if prefix.startswith(jpeg.MAGIC):
+        return jpeg.open_frames(stream)
     if prefix.startswith(_TIFF_MAGIC):
         from imgquant.imagefile import tiff  # Slow to import, so only on demand.
 
@@ -113,6 +115,8 @@ def _decoding() -> Iterator[None]:
         yield
     except (ImgquantError, MemoryError):
         raise
+    except Image.DecompressionBombError as error:
+        raise ImgquantError("too many pixels for Pillow to read; save it as PNG or TIFF") from error
     except Exception as error:
         cause = " ".join(str(error).split()) or type(error).__name__
         raise ImgquantError(f"the image is damaged or truncated ({cause})") from error

@@ -1,3 +1,4 @@
+import re
 import struct
 import sys
 import zlib
@@ -6,7 +7,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from PIL import ExifTags, Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence
 from skimage.color import rgb2lab
 
 import imgquant as iq
@@ -106,6 +107,9 @@ def test_ten_bit_avif(tmp_path):
     ramp = np.arange(1024, dtype=np.uint16).reshape(32, 32, 1).repeat(3, axis=2)
     (tmp_path / "a.avif").write_bytes(imagecodecs.avif_encode(ramp, 100, bitspersample=10))
     assert np.array_equal(iq.read_image(tmp_path / "a.avif"), np.rint(ramp * (65535 / 1023)))
+    frames = np.stack([ramp, ramp[::-1], ramp // 2])
+    (tmp_path / "b.avif").write_bytes(imagecodecs.avif_encode(frames, 100, bitspersample=10))
+    assert np.array_equal(iq.read_frames(tmp_path / "b.avif"), np.rint(frames * (65535 / 1023)))
 
 
 @pytest.mark.parametrize(
@@ -165,11 +169,50 @@ def test_a_huge_header_is_refused(tmp_path):
         iq.read_image(tmp_path / "a.png")
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp"])
+def test_a_huge_jpeg_header_is_refused(photo, tmp_path):
+    Image.fromarray(photo).save(tmp_path / "a.jpg")
+    data, size = (tmp_path / "a.jpg").read_bytes(), struct.pack(">BHH", 8, *photo.shape[:2])
+    (tmp_path / "a.jpg").write_bytes(data.replace(size, struct.pack(">BHH", 8, 30_000, 30_000)))
+    with pytest.raises(iq.ImgquantError, match="over the limit of 500,000,000"):
+        iq.read_image(tmp_path / "a.jpg")
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp", ".avif", ".ppm"])
 def test_pillows_own_limit_does_not_apply(photo, tmp_path, monkeypatch, suffix):
     Image.fromarray(photo).resize((1000, 900)).save(tmp_path / f"a{suffix}")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 400_000)
     assert iq.read_image(tmp_path / f"a{suffix}").shape == (900, 1000, 3)
+
+
+def test_nor_does_it_to_comparing_sizes(photo, monkeypatch):
+    expected = iq.rival_sizes(photo, 30)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
+    assert iq.rival_sizes(photo, 30) == expected
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+@pytest.mark.parametrize("progressive", [False, True])
+def test_jpeg_agrees_with_pillow_despite_a_thumbnail(photo, tmp_path, mode, progressive):
+    path, image = tmp_path / "a.jpg", Image.fromarray(photo).convert(mode)
+    image.resize((8, 8)).save(path)
+    image.save(path, progressive=progressive, comment=path.read_bytes())
+    with Image.open(path) as expected:
+        assert np.array_equal(iq.read_image(path), expected)
+    path.write_bytes(path.read_bytes()[:-200])
+    with pytest.raises(iq.ImgquantError, match="truncated"):
+        iq.read_image(path)
+
+
+def test_both_views_of_a_stereo_photo(photo, tmp_path):
+    path, views = tmp_path / "a.jpg", [Image.fromarray(photo), Image.fromarray(photo[::-1])]
+    views[0].save(path, "MPO", save_all=True, append_images=views[1:])
+    data = bytearray(path.read_bytes())
+    second_entry = re.search(b"\0\0\3\0....\0{8}", data, re.DOTALL).end()
+    struct.pack_into("<I", data, second_entry, 0x020002)  # Multi-frame: disparity.
+    path.write_bytes(data)
+    with Image.open(path) as image:
+        expected = [np.array(frame) for frame in ImageSequence.Iterator(image)]
+    assert len(expected) == 2 and np.array_equal(iq.read_frames(path), expected)
 
 
 @pytest.mark.parametrize(
