@@ -7,10 +7,21 @@ and share one ordinary thread pool instead.
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
-from typing import TypeVar
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 Result = TypeVar("Result")
+
+
+class lazy(cached_property[Result]):
+    """`cached_property` without the lock of Python 3.11, which all instances share."""
+
+    if not TYPE_CHECKING:
+
+        def __get__(self, instance: Any, owner: Any = None) -> Any:
+            if instance is None:
+                return self
+            return vars(instance).setdefault(self.attrname, self.func(instance))
 
 
 @cache

@@ -85,14 +85,14 @@ def kmeans(
     is_far = np.abs(few).max() > 16 * np.ptp(few, axis=0).max() and not problem.rules.unit
     origin = few.mean(axis=0) if is_far else 0
     rough, order = problem.fit(embedded - origin if is_far else embedded, shares)
+    rough.run(tol)
     power = 1 if problem.rules.manhattan else 2
     too_fine = (_FLOAT32_RESOLUTION * np.abs(rough.centers).max()) ** power * rough.mass.sum()
     if rough.objective <= too_fine:
         run, order = replace(problem, dtype=np.float64).fit(embedded, shares)
     else:
         tiles = Tiles.pack(embedded, shares, np.float64, order)
-        centers = rough.run(tol).centers + origin
-        run = Lloyd(tiles, centers.astype(np.float64), problem.rules, problem.rng).grow(problem.k)
+        run = rough.carry_over(tiles, origin)
     return Clustering(*task.describe(run.run(tol), order), task.points)
 
 

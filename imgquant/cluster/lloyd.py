@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -78,6 +77,18 @@ class Lloyd:
         if rules.integer:
             self.centers.round(out=self.centers)
             self.assign()
+        return self
+
+    def carry_over(self, points: Tiles, shift: Array | float) -> Self:
+        """Go on with a finer copy of the `points`, which lies `shift` (d,) from the present one.
+
+        The labels are kept, so the next step should be an update.
+        """
+        labels = self.assignment.labels
+        self.points, self.assignment = points, Assignment(points, self.rules.manhattan)
+        self.assignment.labels[:] = labels
+        self._set_centers(self.centers + shift)
+        self._regroup()
         return self
 
     def grow(self, k: int) -> Self:
@@ -157,18 +168,9 @@ class Lloyd:
             self._sums, self.mass, self._peak_mass, self.rules.pinned,
         )  # fmt: skip
 
-    @cached_property
-    def _sorted_axes(self) -> list[tuple[Array, Array, Array]]:
-        """For each axis: the order of the points along it, their coordinates and their weights."""
-        points = self.points
-        columns = [points.flat(points.values[:, axis]) for axis in range(points.dimensions)]
-        orders = [np.argsort(column, kind="stable") for column in columns]
-        weights = points.flat(points.weights)
-        return [(o, column[o], weights[o]) for o, column in zip(orders, columns, strict=True)]
-
     def _medians(self) -> Array:
         medians = self.centers.T.copy()
-        for row, sorted_axis in zip(medians, self._sorted_axes, strict=True):
+        for row, sorted_axis in zip(medians, self.points.sorted_axes, strict=True):
             _weighted_medians(*sorted_axis, self.labels, self.mass / 2, row)
         return medians.T
 

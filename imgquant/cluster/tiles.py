@@ -1,7 +1,6 @@
 """Weighted points, laid out for the kernels."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from imgquant._compile import inline, kernel, u
 from imgquant._lanes import LANES, filled, largest, load, multiply_add, smallest
-from imgquant._threads import map_chunks
+from imgquant._threads import lazy, map_chunks
 from imgquant._types import Array
 
 _VALUES_PER_TASK = 1 << 18
@@ -73,12 +72,20 @@ class Tiles:
         """A (tiles, LANES) array as (count,), without the spare lanes."""
         return per_point.ravel()[: self.count]
 
-    @cached_property
+    @lazy
     def boxes(self) -> Array:
         """(2, tiles, d): the middle of each tile's bounding box, and its half widths."""
         boxes = np.empty((2, *self.values.shape[:2]), self.values.dtype)
         _bound(self.values, boxes)
         return boxes
+
+    @lazy
+    def sorted_axes(self) -> list[tuple[Array, Array, Array]]:
+        """For each axis: the order of the points along it, their coordinates and their weights."""
+        columns = [self.flat(self.values[:, axis]) for axis in range(self.dimensions)]
+        orders = [np.argsort(column, kind="stable") for column in columns]
+        weights = self.flat(self.weights)
+        return [(o, column[o], weights[o]) for o, column in zip(orders, columns, strict=True)]
 
 
 @kernel
@@ -99,8 +106,9 @@ def cost_to(values: Array, tile: int, targets: Array, target: int, manhattan: bo
         for axis in range(values.shape[1]):
             cost = cost + abs(load(values, (tile, axis)) - targets[row, axis])
     else:
-        paired = values.shape[1] & ~1 if values.shape[1] >= 8 else 0
-        if paired:  # Two sums, so that each addition need not wait for the one before.
+        # Two sums, so that no addition waits for the one before. Only float32 has the registers.
+        paired = values.shape[1] & ~1 if values.shape[1] >= 8 and values.itemsize == 4 else 0
+        if paired:
             odd = cost
             for axis in range(0, paired, 2):
                 gap = load(values, (tile, axis)) - targets[row, u(axis)]

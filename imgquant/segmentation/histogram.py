@@ -9,7 +9,7 @@ import numpy as np
 
 from imgquant._compile import inline, kernel, u
 from imgquant._lanes import LANES, bit_count, bits, load, lowest_bit
-from imgquant._threads import map_chunks, thread_count
+from imgquant._threads import lazy, map_chunks, thread_count
 from imgquant._types import Array
 from imgquant.cluster.summary import Grid
 from imgquant.cluster.tiles import Tiles
@@ -28,9 +28,7 @@ class Histogram:
     """The colours of `pixels` (n, C), which must take at most three bytes each.
 
     Attributes:
-        colors: (colours, C) the distinct colours, in Z-order.
-        counts: (colours,) the exact number of pixels of each.
-        tiles: The same as weighted points.
+        counts: (colours,) the exact number of pixels of each distinct colour, in Z-order.
         grid: Their keys.
     """
 
@@ -59,12 +57,25 @@ class Histogram:
         self._starts = ((np.cumsum(is_used) - 1).clip(0) * _PAGE).astype(np.uint32)
         keys, self.counts = _read_tables(starts, tables, np.flatnonzero(is_used))
         self.counts[keys.searchsorted(carried)] += 255 * repeats.astype(np.uint32)
-        if channels == 1:
-            self.colors = keys[:, None].astype(pixels.dtype)
-            self.tiles = Tiles.pack(self.colors, self.counts)
-        else:
-            self.colors, self.tiles = _rgb_of(keys, self.counts)
         self.grid = Grid(keys, 2.0 ** (np.arange(32) // channels))
+        self._grey_type = pixels.dtype if channels == 1 else None
+
+    @property
+    def colors(self) -> Array:
+        """(colours, C) the distinct colours, in Z-order."""
+        return self._unpacked[0]
+
+    @property
+    def tiles(self) -> Tiles:
+        """The same as weighted points."""
+        return self._unpacked[1]
+
+    @lazy
+    def _unpacked(self) -> tuple[Array, Tiles]:
+        if self._grey_type is None:
+            return _rgb_of(self.grid.keys, self.counts)
+        colors = self.grid.keys[:, None].astype(self._grey_type)
+        return colors, Tiles.pack(colors, self.counts)
 
     def paint(self, values: Array) -> Array:
         """Give each pixel (n,) the entry of `values` (colours,) for its colour."""

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from imgquant._atomic import atomic_write
+from imgquant._threads import lazy
 from imgquant._types import Array, PathLike
 from imgquant.color import white_level
 from imgquant.imagefile.picture import Metadata, Picture, with_alpha
@@ -50,7 +50,7 @@ class LabelledImage:
     def caption(self) -> str:
         return f"K = {len(self.palette)}, {self.psnr:.1f} dB"
 
-    @cached_property
+    @lazy
     def image(self) -> Array:
         """(H, W[, C]) like the input. Pixels left out are transparent, or NaN among floats."""
         is_float = self.palette.dtype.kind == "f"

@@ -11,6 +11,8 @@ from imgquant._types import Array
 from imgquant.imagefile.picture import contiguous
 from imgquant.segmentation.histogram import Histogram
 
+_ALWAYS_COUNTED = 1 << 21
+
 
 @dataclass(frozen=True)
 class Positions:
@@ -54,6 +56,8 @@ class Samples:
         if pixels[0].nbytes > 3:
             return cls(pixels)
         histogram = Histogram(pixels)
+        if len(histogram.counts) > _ALWAYS_COUNTED + len(pixels) // 6:
+            return cls(pixels)  # Noise: its colours would take far more memory than its pixels.
         return cls(histogram.colors, histogram.counts, histogram=histogram)
 
     def per_pixel(self, values: Array) -> Array:

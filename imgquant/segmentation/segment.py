@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from typing import Unpack
 
 import numpy as np
 
+from imgquant._threads import lazy
 from imgquant._types import Array
 from imgquant.cluster.nearest import Assignment, label_all
 from imgquant.color import at_depth, check_unit_range
@@ -130,7 +130,7 @@ class Segmenter:
             labels, colors, counts, quality, self._alpha, picture.metadata, k, palette
         )
 
-    @cached_property
+    @lazy
     def _alpha(self) -> Array | None:
         """A copy, since the caller may change the image, and one for all the results."""
         return None if self.picture.alpha is None else self.picture.alpha.copy()

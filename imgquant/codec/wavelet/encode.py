@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
+from imgquant._threads import lazy
 from imgquant._types import Array
 from imgquant.codec.coded import Coded
 from imgquant.codec.container import SECTION_OVERHEAD
 from imgquant.codec.wavelet import coefficients, transform
 from imgquant.codec.wavelet.estimate import Estimate
+from imgquant.codec.wavelet.hidden import fill_hidden
 from imgquant.codec.wavelet.layout import level_count
 from imgquant.codec.wavelet.mode import Parameters, map_stripes, rebuild
 from imgquant.codec.wavelet.pixels import FILTER_WEIGHTS, ColorAxes, fit_filter, fitted_rows
@@ -37,7 +38,7 @@ class Encoder:
         self.samples = color.shape[2] * int(
             color[..., 0].size if visible is None else visible.sum()
         )
-        filled = color if visible is None else _fill_hidden(color, visible)
+        filled = color if visible is None else fill_hidden(color, visible)
         self.colors = ColorAxes.fitted(filled)
         self.planes = self.colors.to_planes(filled)
         self.original_rows = self.planes[:, fitted_rows(*color.shape[:2])]
@@ -146,13 +147,13 @@ class Trial:
         counts = self._counts.sum(axis=0)
         return Coded(sections, self.squared_error, entropy(counts) * int(counts.sum()))
 
-    @cached_property
+    @lazy
     def _streams(self) -> list[bytes]:
         return map_stripes(
             lambda n, stripe: coefficients.encode(self._values[n], stripe, shipped()), self._shape
         )
 
-    @cached_property
+    @lazy
     def _decoded(self) -> tuple[Parameters, int]:
         encoder = self._encoder
         planes = rebuild(self._shape, self.step, shipped(), lambda n, _: self._values[n])
@@ -164,28 +165,3 @@ class Trial:
         parameters = Parameters(self.step, encoder.colors, filters)
         pixels = parameters.to_pixels(planes, encoder.color.dtype.type)
         return parameters, squared_error(encoder.color, pixels, encoder.visible)
-
-
-def _fill_hidden(color: Array, visible: Array) -> Array:
-    """`color` (H, W, C) with the hidden pixels as a smooth, and so cheap, spread of the others."""
-
-    def spread(sums: Array, weights: Array) -> Array:
-        """The means (H, W, C), taken from a coarser image where there is no weight."""
-        means = sums / np.maximum(weights, 1)
-        if weights.all():
-            return means
-        height, width = weights.shape[:2]
-        coarse = spread(_halved(sums), _halved(weights)).repeat(2, axis=0).repeat(2, axis=1)
-        coarse[1:-1] = (coarse[:-2] + coarse[2:]) / 4 + coarse[1:-1] / 2
-        coarse[:, 1:-1] = (coarse[:, :-2] + coarse[:, 2:]) / 4 + coarse[:, 1:-1] / 2
-        return np.where(weights > 0, means, coarse[:height, :width])
-
-    weights = visible[..., None].astype(np.float32)
-    return np.rint(spread(color * weights, weights)).astype(color.dtype)
-
-
-def _halved(planes: Array) -> Array:
-    """The sums over 2×2 blocks of `planes` (H, W, C)."""
-    even = np.pad(planes, ((0, len(planes) % 2), (0, planes.shape[1] % 2), (0, 0)))
-    rows = even[::2] + even[1::2]
-    return rows[:, ::2] + rows[:, 1::2]
