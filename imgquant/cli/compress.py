@@ -1,6 +1,8 @@
 """imgquant compress"""
 
+import math
 import re
+from contextlib import suppress
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -11,10 +13,12 @@ import click
 from imgquant.cli import options
 from imgquant.cli.console import Report, decibels, remark, route, show, show_json
 from imgquant.cli.options import option, usage_errors
+from imgquant.errors import ImgquantError
 
 if TYPE_CHECKING:
     from imgquant.cli.outputs import Target
     from imgquant.codec.compress import Recipe
+    from imgquant.imagefile.picture import Picture
 
 _BLOCKS = "Blocks of pixels (the default)"
 _TARGET = "A target, for much smaller files"
@@ -95,6 +99,7 @@ def compress(
     for reports in runner.run(job, "Compressing"):
         for report in reports:
             (show_json if as_json else show_rates)(report)
+        _remark_if_dim(reports[0])
         size, before = sum(report["bytes"] for report in reports), reports[0]["input_bytes"]
         if size > before:
             name = reports[0]["input"]
@@ -114,14 +119,13 @@ def _compress_file(
     reports = []
     with open_frames(target.source) as frames:
         for frame in range(len(frames)):
-            path = target.output(frame, len(frames), "", ".ivq")
-            if skipped := skip_existing and path.exists():
-                header = info(path)
-            else:
+            path, picture = target.output(frame, len(frames), "", ".ivq"), frames[frame]
+            skipped = skip_existing and path.exists() and _is_done(path, picture, recipe, target)
+            if not skipped:
                 target.guard.check(path)
-                data = compress_picture(frames[frame], recipe, may_be_blank=len(frames) > 1).data
+                data = compress_picture(picture, recipe, may_be_blank=len(frames) > 1).data
                 target.guard.write(path, data)
-                header = info(data)
+            header = info(path if skipped else data)
             report: Report = {
                 "input": target.name,
                 "frame": frame + 1,
@@ -131,9 +135,35 @@ def _compress_file(
             for key in ("bpp", "nominal_bpp", "entropy_bpp", "psnr", "codewords"):
                 report[key] = getattr(header, key)
             if compare:
-                report["rivals"] = rival_sizes(frames[frame], header.psnr)
+                report["rivals"] = rival_sizes(picture, header.psnr)
+            if recipe.psnr and header.depth == 16:
+                report["brightest"] = int(picture.color.max())
             reports.append(report | ({"skipped": True} if skipped else {}))
     return reports
+
+
+def _is_done(path: Path, picture: "Picture", recipe: "Recipe", target: "Target") -> bool:
+    """Cameras repeat their file names, so a name alone proves nothing."""
+    from imgquant.codec.compress import was_made_from
+    from imgquant.codec.decompress import info
+
+    with suppress(ImgquantError):
+        if recipe.is_met_by(info(path)) and was_made_from(path, picture):
+            return True
+    if not target.guard.force:
+        raise ImgquantError(
+            f"{path} was not made from this input with these options; use --force to replace it"
+        )
+    return False
+
+
+def _remark_if_dim(report: Report) -> None:
+    if 0 < (brightest := report.get("brightest", 0)) < 1 << 14 and report["psnr"] < math.inf:
+        loss = 20 * math.log10(65535 / brightest)
+        remark(
+            f"{report['input']}: PSNR is against 65,535, but the values only reach {brightest:,}; "
+            f"add {loss:.0f} to --psnr for that quality within their own range"
+        )
 
 
 def show_rates(report: Report) -> None:

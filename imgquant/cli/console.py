@@ -13,10 +13,11 @@ Item = TypeVar("Item")
 Report: TypeAlias = dict[str, Any]
 
 _ESCAPES = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160)]}
+_ESCAPES |= {0xDC00 + byte: f"\\x{byte:x}" for byte in range(128, 256)}
 
 
 def printable(name: object) -> str:
-    """A file's name may hold line breaks, or codes that a terminal would obey."""
+    """A file's name may hold line breaks, codes that a terminal would obey, or stray bytes."""
     return str(name).translate(_ESCAPES)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -59,6 +59,8 @@ class LabelFiles:
                 picture = Picture(draw(result), None, result.metadata)
                 data = encode_image(picture, ".png", fingerprint)
                 target.guard.write(extra, data, self.skip_existing)
+            if self.masks:
+                _remove_other_masks(target.guard, path, self.extras(path, len(rows)))
             keys = [key for row in rows[:1] for key in row if key != "share"]
             stored = {
                 "fingerprint": fingerprint,
@@ -70,15 +72,15 @@ class LabelFiles:
             target.guard.write(path, data, self.skip_existing)
             return self._report(path, stored)
 
-        return map_chunks(write_one, len(results), 1)
+        return map_chunks(write_one, len(results), 1) if results else []
 
     def extras(self, path: Path, k: int) -> dict[Path, Callable[[Any], Array]]:
         """The files that go with a main image, and how to get the pixels of each from a result."""
         extras: dict[Path, Callable[[Any], Array]] = {}
         if self.labels:
             extras[path.with_suffix(".labels.png")] = lambda result: result.labels
-        for label in range(1, k + 1) if self.masks else ():
-            extras[path.with_suffix(f".mask{label:0{len(str(k))}}.png")] = partial(_mask, label)
+        for label, mask in enumerate(_mask_paths(path, k) if self.masks else (), 1):
+            extras[mask] = partial(_mask, label)
         return extras
 
     def _check(self, guard: Guard, main: Path, k: int, fingerprint: str) -> None:
@@ -110,6 +112,21 @@ def fingerprint_of(source: Path, recipe: str) -> str:
         digest = hashlib.file_digest(stream, "sha256")
     digest.update(recipe.encode())
     return digest.hexdigest()[:16]
+
+
+def _remove_other_masks(guard: Guard, main: Path, current: Collection[Path]) -> None:
+    """The result that is being replaced may have had more masks, which would pass for new ones."""
+    if (note := read_note(main) or "").startswith("{"):
+        earlier = json.loads(note)
+        count = len(earlier["columns"].get("label", []))
+        for path in _mask_paths(main, count):
+            if path not in current and read_note(path) == earlier["fingerprint"]:
+                guard.check(path, replace=True)
+                path.unlink()
+
+
+def _mask_paths(main: Path, k: int) -> list[Path]:
+    return [main.with_suffix(f".mask{label:0{len(str(k))}}.png") for label in range(1, k + 1)]
 
 
 def _mask(label: int, result: LabelledImage) -> Array:

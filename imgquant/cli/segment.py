@@ -41,14 +41,16 @@ def _parse_ks(_context: click.Context, _option: click.Parameter, text: str | Non
 @option(
     "Clusters",
     "--space",
-    type=click.Choice(["rgb", "lab", "oklab"]),
+    type=click.Choice(["rgb", "lab", "oklab"], case_sensitive=False),
     help="Where colours are compared.  [default: rgb]",
 )
 @option(
     "Clusters",
     "--metric",
     metavar="NAME",
-    type=click.Choice(["euclidean", "manhattan", "correlation", "mahalanobis"]),
+    type=click.Choice(
+        ["euclidean", "manhattan", "correlation", "mahalanobis"], case_sensitive=False
+    ),
     help="euclidean (the default), manhattan, correlation or mahalanobis.",
 )
 @option(

@@ -12,13 +12,13 @@ from imgquant.codec import blockmode
 from imgquant.codec.blockmode import MAX_BLOCK_SIDE, MAX_CODEWORDS
 from imgquant.codec.coded import Coded
 from imgquant.codec.container import MAX_SIDE, Container, describing_sections, pack_rows
-from imgquant.codec.decompress import decode_picture, decompress, info
+from imgquant.codec.decompress import Info, Source, decode_picture, decompress, info
 from imgquant.codec.wavelet.encode import Encoder
 from imgquant.errors import ImgquantError, NoPixelsError, real_number, whole_number
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
 from imgquant.imagefile.write import encode_preview
-from imgquant.quality import peak_value
+from imgquant.quality import peak_value, squared_error
 from imgquant.quality import psnr as to_psnr
 
 
@@ -121,6 +121,33 @@ class Recipe:
     def mode(self) -> str:
         return "blocks" if (self.psnr, self.bpp, self.size) == (None,) * 3 else "wavelet"
 
+    def byte_limit(self, pixels: int) -> int:
+        return int((self.bpp or 0) * pixels / 8) if self.size is None else self.size
+
+    def is_met_by(self, header: Info) -> bool:
+        if header.mode != self.mode:
+            return False
+        if self.mode == "blocks":
+            nominal = math.log2(self.codewords) / math.prod(self.block)
+            return (header.block, header.nominal_bpp) == (self.block, nominal)
+        if self.psnr is not None:
+            return header.psnr >= self.psnr
+        return header.size <= self.byte_limit(header.width * header.height)
+
+
+def was_made_from(data: Source, picture: Picture) -> bool:
+    """Whether an .ivq file is exactly as far from `picture` as it says it is from its original."""
+    header, shape = info(data), np.atleast_3d(picture.pixels).shape
+    stored = (header.height, header.width, header.channels), f"uint{header.depth}"
+    if stored != (shape, picture.pixels.dtype.name):
+        return False
+    decoded, alpha = decode_picture(data), picture.alpha
+    if alpha is not None and not np.array_equal(alpha, np.asarray(decoded.alpha)):
+        return False
+    visible = None if alpha is None else alpha > 0
+    error = squared_error(picture.color, decoded.color, visible)
+    return math.isclose(_quality(error, picture.color, visible), header.psnr, rel_tol=1e-12)
+
 
 def compress_picture(picture: Picture, recipe: Recipe, may_be_blank: bool = False) -> Compressed:
     """A picture with no visible pixel is an error unless it `may_be_blank`, as a frame may."""
@@ -148,15 +175,19 @@ def compress_picture(picture: Picture, recipe: Recipe, may_be_blank: bool = Fals
         coded = blockmode.encode(color, visible, recipe.codewords, recipe.block, recipe.seed)
     else:
         coded = _to_target(color, visible, recipe, len(file.to_bytes()))
-    samples = color.shape[2] * (height * width if visible is None else np.count_nonzero(visible))
     data = replace(
         file,
-        psnr=to_psnr(coded.squared_error / samples, peak_value(color)),
+        psnr=_quality(coded.squared_error, color, visible),
         entropy_bpp=coded.index_bits / (height * width),
         sections=sections + coded.sections,
     ).to_bytes()
     header = info(data)
     return Compressed(data, header.bpp, header.nominal_bpp, header.entropy_bpp, header.psnr)
+
+
+def _quality(error: int, color: Array, visible: Array | None) -> float:
+    pixels = color[..., 0].size if visible is None else np.count_nonzero(visible)
+    return to_psnr(error / max(1, color.shape[2] * pixels), peak_value(color))
 
 
 def _to_target(color: Array, visible: Array | None, recipe: Recipe, overhead: int) -> Coded:
@@ -165,7 +196,7 @@ def _to_target(color: Array, visible: Array | None, recipe: Recipe, overhead: in
     if recipe.psnr is not None:
         return encoder.to_error(peak_value(color) ** 2 / 10 ** (recipe.psnr / 10)).coded()
     pixels = color[..., 0].size
-    limit = int((recipe.bpp or 0) * pixels / 8) if recipe.size is None else recipe.size
+    limit = recipe.byte_limit(pixels)
     trial = encoder.to_size(limit - overhead)
     if (smallest := trial.size + overhead) > limit:
         rate = math.ceil(smallest * 8e4 / pixels) / 1e4

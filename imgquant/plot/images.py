@@ -37,7 +37,11 @@ def compare(rows: Sequence[Sequence[tuple[str, Array]]]) -> Figure:
         span = display_span(first)
         for (title, image), axes in zip(row, row_axes, strict=False):
             pixels = as_picture(image).pixels
-            axes.imshow(thumbnail(pixels, span if pixels.dtype == first.dtype else None))
+            shown = thumbnail(pixels, span if pixels.dtype == first.dtype else None)
+            if shown.shape[2] == 4:  # So that what is left out cannot pass for white.
+                squares = np.indices(shown.shape[:2]) // (max(shown.shape) // 40 + 1)
+                axes.imshow(squares.sum(axis=0) % 2, cmap="gray", vmin=-4, vmax=1.3)
+            axes.imshow(shown)
             axes.set_title(title, fontsize=11, parse_math=False)  # A title may be a file's name.
     return canvas
 

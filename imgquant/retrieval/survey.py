@@ -8,6 +8,7 @@ from pathlib import Path
 
 from imgquant.errors import ImgquantError
 from imgquant.imagefile.folders import find_files
+from imgquant.imagefile.write import read_note
 from imgquant.retrieval.store import Stamp
 
 
@@ -74,5 +75,8 @@ def survey_folder(folder: Path, prune: bool) -> Survey:
             continue
         if stat.S_ISREG(status.st_mode):
             survey.stamps[name] = Stamp(status.st_size, status.st_mtime_ns % (1 << 63))
+    # Segmentations, masks and figures that were saved beside the photos are not photos.
+    originals = {n: stamp for n, stamp in survey.stamps.items() if read_note(folder / n) is None}
+    survey.stamps = originals or survey.stamps
     survey.mounts = {path for path in survey.subfolders() if os.path.ismount(survey.folder / path)}
     return survey

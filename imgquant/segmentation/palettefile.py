@@ -128,13 +128,14 @@ def _from_document(document: dict[str, Any]) -> Palette:
 
 def _gimp_entries(text: str) -> list[tuple[Color, str]]:
     entries: list[tuple[Color, str]] = []
-    # Aseprite's palettes have a fourth number, for alpha.
-    pattern = r"(\d+)\s+(\d+)\s+(\d+)" + r"\s+\d+" * ("Channels: RGBA" in text) + r"(?:\s+(.*))?"
+    alpha = r"\s+(\d+)" if "Channels: RGBA" in text else "()"  # As Aseprite writes them.
+    pattern = rf"(\d+)\s+(\d+)\s+(\d+){alpha}(?:\s+(.*))?"
     for number, line in enumerate(map(str.strip, text.splitlines()[1:]), 2):
         if line and not line.startswith(("#", "Name:", "Columns:", "Channels:")):
             if not (match := re.fullmatch(pattern, line)):
                 raise ImgquantError(f"line {number} is not red, green, blue and a name: {line!r}")
-            entries.append(([int(part) for part in match.groups()[:3]], match[4] or ""))
+            if match[4] != "0":  # A transparent entry is no colour.
+                entries.append(([int(part) for part in match.groups()[:3]], match[5] or ""))
     return entries
 
 

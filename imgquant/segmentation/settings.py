@@ -72,6 +72,8 @@ class Settings:
             raise ImgquantError("dither scatters labels, so it cannot go with min_size or spatial")
         if settings.metric == "correlation" and (settings.spatial or settings.space != "rgb"):
             raise ImgquantError("correlation compares RGB channels: leave out space and spatial")
+        if settings.tolerance and not settings.ignore:
+            raise ImgquantError("tolerance needs a colour to ignore")
         return settings
 
 

@@ -2,6 +2,7 @@ import errno
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -112,6 +113,53 @@ def test_resuming_keeps_no_stale_result_and_loses_no_edit(cli):
     assert "already exists" in cli(*resume, "--csv", "areas.csv", status=1).stderr
     make("b.png", "a.png")
     assert "not made from this input" in cli(*resume, status=1).stderr
+
+
+@pytest.mark.parametrize("command", ["segment", "regions"])
+def test_a_resumed_run_draws_finished_inputs_whatever_their_names(cli, command):
+    make("in/a.png", os.fsdecode(b"in/caf\xe9.png"))
+    cli(command, "in", "--figure", "first.png")
+    cli(command, "in", "--figure", "second.png", "--skip-existing")
+    assert Path("second.png").read_bytes() == Path("first.png").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("options", "stricter"),
+    [
+        ("--codewords 4", "--codewords 5"),
+        ("--psnr 30", "--psnr 40"),
+        ("--size 900", "--size 500"),
+        ("--bpp 1", "--bpp 0.5"),
+    ],
+)
+@pytest.mark.parametrize("mode", ["RGB", "LA"])
+def test_resuming_keeps_only_the_same_photo_as_well_compressed(cli, photo, mode, options, stricter):
+    image = Image.fromarray(photo).convert(mode)
+    if mode == "LA":
+        image.putalpha(Image.fromarray(np.tri(*photo.shape[:2], dtype=np.uint8) * 255))
+    image.save("a.png")
+    resume = "compress", "a.png", "--skip-existing", "--json"
+    assert "skipped" not in cli(*resume, *options.split()).records[0]
+    assert cli(*resume, *options.split()).records[0]["skipped"]
+    assert "these options" in cli(*resume, *stricter.split(), status=1).stderr
+    image.paste(image.crop((0, 70, 9, 79)), (0, 90))
+    image.save("a.png")
+    assert "not made from this input" in cli(*resume, *options.split(), status=1).stderr
+    assert "skipped" not in cli(*resume, *options.split(), "--force").records[0]
+
+
+def test_fewer_masks_replace_the_whole_earlier_set(cli, photo):
+    Image.fromarray(photo).save("a.png")
+    cli("regions", "a.png", "-n", 11, "--masks")
+    make("a.regions.mask11.png")  # No longer ours.
+    cli("regions", "a.png", "-n", 2, "--masks", "--force")
+    masks = {path.name for path in Path().glob("*mask*")}
+    assert masks == {"a.regions.mask1.png", "a.regions.mask2.png", "a.regions.mask11.png"}
+
+
+def test_a_dim_16_bit_image_is_told_how_psnr_is_measured(cli, photo):
+    Image.fromarray(np.minimum(photo[..., 0].astype(np.uint16) * 32, 4095)).save("a.png")
+    assert "add 24 to --psnr" in cli("compress", "a.png", "--psnr", 36).stderr
 
 
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])

@@ -67,3 +67,10 @@ def test_figure(cli, indexed):
     assert "--force" in cli("search", "index", query, "--figure", "figure.png", status=1).stderr
     result = cli("search", "index", query, "--figure", "photos/0.png", "--force", status=1)
     assert "never overwritten" in result.stderr
+
+
+def test_outputs_beside_the_photos_are_not_indexed(cli, photo):
+    os.mkdir("mine")
+    Image.fromarray(photo).save("mine/a.png")
+    cli("segment", "mine", "--masks")
+    assert cli("index", "mine", "-o", "mine.index", "--json").records[0]["photos"] == 1

@@ -42,7 +42,8 @@ def test_a_version_1_palette_still_opens():
     "text",
     [
         "GIMP Palette\nName: x\nColumns: 2\n# note\n255 255 255\tpaper white\n  0   0 128 ink\n",
-        "\ufeffGIMP Palette\r\nChannels: RGBA\r\n255 255 255 255 paper white\r\n0 0 128 255 ink",
+        "\ufeffGIMP Palette\r\nChannels: RGBA\r\n0 0 0 0 Transparent\r\n"
+        "255 255 255 255 paper white\r\n0 0 128 255 ink",
         "#FFF paper white\n\n# a comment\n000080,ink\n",
         '"#ffffff";"paper white"\r\n"#000080";"ink"\r\n',
     ],
