@@ -10,7 +10,7 @@ def cropped(image: Image.Image, rng: np.random.Generator, low: float, high: floa
     """A random part, each of whose sides is from `low` to `high` of the whole."""
     size = np.multiply(image.size, rng.uniform(low, high, 2))
     corner = rng.uniform(0, image.size - size)
-    return image.crop((*corner.astype(int), *(corner + size).astype(int)))
+    return image.crop(tuple(map(int, (*corner, *(corner + size)))))
 
 
 def recompressed(image: Image.Image, quality: int) -> Image.Image:

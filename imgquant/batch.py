@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
 from typing import TypeVar
 
 from imgquant.errors import ImgquantError
@@ -39,6 +39,9 @@ def run_batch(
             yield from finish_until(load := weight(item))
             pending.append((item, load, executor.submit(_attempt, job, item)))
         yield from finish_until(math.inf)
+    except BrokenExecutor:
+        pending.clear()  # It is failing them all, and on Python 3.11 hangs if one is cancelled.
+        raise
     finally:
         for *_, future in pending:
             future.cancel()

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import os
 import signal
 import sys
 import warnings
@@ -49,6 +50,8 @@ def main() -> None:
     logging.basicConfig(handlers=[_CompileNotice()])
     logging.getLogger("imgquant.compile").setLevel(logging.INFO)
     warnings.filterwarnings("ignore", module="PIL|tifffile|imagecodecs|netpbmfile|imgquant.plot")
+    # Its threads would spin on the cores that ours are working on.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage; collecting as they do costs a tenth of a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

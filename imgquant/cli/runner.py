@@ -13,7 +13,7 @@ from imgquant.batch import run_batch
 from imgquant.cli.console import complain, with_progress
 from imgquant.cli.inputs import IMAGE_SUFFIXES, find_inputs, without_earlier_outputs
 from imgquant.cli.outputs import Target, guard_for, plan_targets
-from imgquant.cli.workers import workers
+from imgquant.cli.workers import forks, workers
 from imgquant.errors import ImgquantError
 
 Result = TypeVar("Result")
@@ -89,8 +89,12 @@ class Runner:
     ) -> Generator[tuple[Target, Result | ImgquantError], None, None]:
         places = 3 * count
         if self._scheduler:
-            return run_batch(job, map(Target.for_cluster, targets), executor, places)
-        return run_batch(job, targets, executor, places, partial(_places_taken, places))
+            yield from run_batch(job, map(Target.for_cluster, targets), executor, places)
+            return
+        # The first runs here, so that processes inherit the kernels that it loads or compiles.
+        ahead = int(forks(len(targets)))
+        yield from run_batch(job, targets[:ahead], None, places)
+        yield from run_batch(job, targets[ahead:], executor, places, partial(_places_taken, places))
 
     def finish(self) -> None:
         if self._failed:

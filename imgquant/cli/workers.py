@@ -1,13 +1,19 @@
-"""Where a batch runs: on this machine's threads, or on a Dask cluster."""
+"""Where a batch runs: on this machine's threads or processes, or on a Dask cluster."""
 
+import os
+import signal
+import sys
+import threading
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 
 from imgquant._threads import thread_count
 from imgquant.errors import ImgquantError
 
 _CONNECT_SECONDS = 3
+# Small images spend much of their time in Python, where threads only get in each other's way.
+_PROCESSES_FROM_JOBS = 24
 
 
 @contextmanager
@@ -16,11 +22,46 @@ def workers(scheduler: str | None, jobs: int) -> Iterator[tuple[Executor | None,
     if scheduler:
         with cluster(scheduler) as found:
             yield found
-    elif (count := min(thread_count(), jobs)) > 1:
-        with ThreadPoolExecutor(count) as executor:
-            yield executor, count
-    else:
+    elif (count := min(thread_count(), jobs)) <= 1:
         yield None, 1
+    else:
+        with (_processes if forks(jobs) else ThreadPoolExecutor)(count) as executor:
+            yield executor, count
+
+
+def forks(jobs: int) -> bool:
+    """Whether a local batch runs in processes, which only Linux starts both quickly and safely."""
+    return sys.platform == "linux" and jobs >= _PROCESSES_FROM_JOBS
+
+
+@contextmanager
+def _processes(count: int) -> Iterator[Executor]:
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import active_children, get_context
+
+    with ProcessPoolExecutor(count, get_context("fork"), _follow_parent) as executor:
+        try:
+            yield executor
+        except BrokenExecutor as error:
+            for worker in active_children():
+                worker.kill()
+            raise ImgquantError(
+                "a worker was killed, perhaps for want of memory; go on with --skip-existing"
+            ) from error
+
+
+def _follow_parent() -> None:
+    """In a worker: leave stopping to the parent, so that files are whole; never outlive it."""
+    from multiprocessing import parent_process
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

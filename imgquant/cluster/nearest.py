@@ -25,7 +25,7 @@ from imgquant.cluster.tiles import EUCLIDEAN, Tiles, cost_to
 Result = TypeVar("Result")
 
 # Boxes rule out too little to repay the test with few centres or many dimensions.
-_PRUNE_FROM_CENTERS = 12
+_PRUNE_FROM_CENTERS = 8
 MAX_BOX_DIMENSIONS = 16
 # Tile-centre-axis products in one task: about 0.3 ms, a few times the cost of waking a thread.
 _WORK_PER_TASK = 250_000

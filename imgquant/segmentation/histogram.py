@@ -41,20 +41,24 @@ class Histogram:
         # Each thread fills a table of its own.
         size = -(-count // min(thread_count(), _MAX_TABLES, count // _PIXELS_PER_TASK + 1))
         pages = -(-(1 << 8 * self._bytes.shape[1]) // _PAGE)
-        # Where each page starts in each table. Absent pages share a blank one at 0.
-        starts = np.zeros((-(-count // size), pages), np.uint32)
-        tables = np.empty((len(starts), (min(pages, size) + 1) * _PAGE_ROWS, LANES), np.uint8)
-        tables[:, :_PAGE_ROWS] = 0
+        # What to add to a key for its address in each table. Absent pages share the one at 0.
+        first_keys = np.arange(pages, dtype=np.uint32) * np.uint32(_PAGE)
+        shifts = np.tile(-first_keys, (-(-count // size), 1))
+        tables = np.empty((len(shifts), (min(pages, size) + 1) * _PAGE_ROWS, LANES), np.uint8)
+        tables[:, :_PAGE_ROWS] = 255
 
         def tally(start: int, stop: int) -> Array:
             carries = np.empty((stop - start) // 255 + 1, np.uint32)
-            own = starts[start // size], tables[start // size].ravel()
+            own = shifts[start // size], tables[start // size].ravel()
             return carries[: _tally(self._bytes[start:stop], *_key_buffer(), *own, carries)]
 
         carries = np.concatenate(map_chunks(tally, count, size))
         carried, repeats = np.unique(carries, return_counts=True)
+        tables[:, :_PAGE_ROWS] = 0
+        starts = shifts + first_keys
         is_used = starts.any(axis=0)
-        self._starts = ((np.cumsum(is_used) - 1).clip(0) * _PAGE).astype(np.uint32)
+        self._table_size = int(is_used.sum()) * _PAGE
+        self._shifts = ((np.cumsum(is_used) - 1) * _PAGE - first_keys).astype(np.uint32)
         keys, self.counts = _read_tables(starts, tables, np.flatnonzero(is_used))
         self.counts[keys.searchsorted(carried)] += 255 * repeats.astype(np.uint32)
         self.grid = Grid(keys, 2.0 ** (np.arange(32) // channels))
@@ -80,7 +84,7 @@ class Histogram:
     def paint(self, values: Array) -> Array:
         """Give each pixel (n,) the entry of `values` (colours,) for its colour."""
         keys = self.grid.keys
-        table = self._starts, np.empty(self._starts[-1] + _PAGE, values.dtype)
+        table = self._shifts, np.empty(self._table_size, values.dtype)
         map_chunks(lambda a, b: _scatter(keys[a:b], values[a:b], *table), len(keys), 1 << 17)
         painted = np.empty(len(self._bytes), values.dtype)
 
@@ -160,30 +164,35 @@ def _unpack(keys: Array, values: Array, colors: Array) -> None:
 
 
 @inline
-def _address(starts: Array, key: int) -> int:
-    return u(starts[key >> _PAGE_BITS] + (key & _PAGE - 1))
+def _address(shifts: Array, key: int) -> int:
+    return u(np.uint32(key + shifts[key >> _PAGE_BITS]))
 
 
 @kernel
 def _tally(
-    pixels: Array, keys: Array, key_bytes: Array, starts: Array, table: Array, carries: Array
+    pixels: Array, keys: Array, key_bytes: Array, shifts: Array, table: Array, carries: Array
 ) -> int:
-    """Count in single bytes, to stay in the cache. Each 255 that do not fit are a carry."""
+    """Count in single bytes, to stay in the cache. Each 255 that do not fit are a carry.
+
+    The page that stands for absent ones is full, so one rare branch serves both cases.
+    """
     carried, used = 0, _PAGE
     for first in range(0, len(pixels), len(keys)):
         for i in range(_make_keys(pixels, first, keys, key_bytes)):
             key = keys[i]
-            if starts[key >> _PAGE_BITS] == 0:
-                starts[key >> _PAGE_BITS] = used
-                for offset in range(_PAGE):
-                    table[u(used + offset)] = 0
-                used += _PAGE
-            address = _address(starts, key)
+            address = _address(shifts, key)
             table[address] = count = np.uint8(table[address] + 1)
             if count == 0:
+                if address < _PAGE:
+                    table[address] = 255
+                    shifts[key >> _PAGE_BITS] += used
+                    for offset in range(_PAGE):
+                        table[u(used + offset)] = 0
+                    address, used = address + u(used), used + _PAGE
+                else:
+                    carries[carried] = key
+                    carried += 1
                 table[address] = 1
-                carries[carried] = key
-                carried += 1
     return carried
 
 
@@ -222,16 +231,16 @@ def _collect(
 
 
 @kernel
-def _scatter(keys: Array, values: Array, starts: Array, table: Array) -> None:
+def _scatter(keys: Array, values: Array, shifts: Array, table: Array) -> None:
     for i in range(len(keys)):
-        table[_address(starts, keys[i])] = values[i]
+        table[_address(shifts, keys[i])] = values[i]
 
 
 @kernel
 def _look_up(
-    pixels: Array, keys: Array, key_bytes: Array, starts: Array, table: Array, painted: Array
+    pixels: Array, keys: Array, key_bytes: Array, shifts: Array, table: Array, painted: Array
 ) -> None:
     for first in range(0, len(pixels), len(keys)):
         batch = painted[first:]
         for i in range(_make_keys(pixels, first, keys, key_bytes)):
-            batch[i] = table[_address(starts, keys[i])]
+            batch[i] = table[_address(shifts, keys[i])]
