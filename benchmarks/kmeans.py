@@ -1,4 +1,4 @@
-"""`iq.kmeans` beside scikit-learn and faiss, at their defaults, on overlapping Gaussian blobs."""
+"""`iq.kmeans` beside scikit-learn and faiss, on overlapping Gaussian blobs."""
 
 from functools import partial
 
@@ -21,8 +21,8 @@ def with_sklearn(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     return model.labels_, model.cluster_centers_
 
 
-def with_faiss(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    model = faiss.Kmeans(points.shape[1], k, min_points_per_centroid=1)
+def with_faiss(points: np.ndarray, k: int, **options: int) -> tuple[np.ndarray, np.ndarray]:
+    model = faiss.Kmeans(points.shape[1], k, min_points_per_centroid=1, **options)
     model.train(points)
     return model.index.search(points, 1)[1][:, 0], model.centroids
 
@@ -30,6 +30,8 @@ def with_faiss(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
 def main() -> None:
     print_setup("faiss-cpu", "scikit-learn")
     methods = {"imgquant": ours, "scikit-learn": with_sklearn, "faiss": with_faiss}
+    # By default it fits only 256 points for each centre.
+    methods["faiss, all points"] = partial(with_faiss, max_points_per_centroid=1 << 20)
     rows = []
     for dimensions in (2, 16, 128):
         for count, k in ((2_000, 8), (200_000, 8), (200_000, 100)):

@@ -166,13 +166,16 @@ def training(photos: Collection, rounds: int) -> None:
     import faiss
 
     features = photos.features
-    tree, ours = once(partial(iq.train_vocabulary, features, LARGE_WORDS))
+    # The seed alone moves mAP by more than the method does, so several are shown.
+    runs = [once(partial(iq.train_vocabulary, features, LARGE_WORDS, seed)) for seed in range(5)]
+    tree, ours = runs[0]
     points = np.concatenate([photo.descriptors for photo in features]).astype(np.float32)
     model = faiss.Kmeans(points.shape[1], LARGE_WORDS, niter=rounds, min_points_per_centroid=1)
     _, theirs = once(partial(model.train, points))
     flat = iq.Vocabulary(model.centroids, tree.branches, tree.branch_sizes, tree.projection)
     vars(flat)["tree"] = ExactSearch(model.centroids)
-    rows = [("imgquant", ours, tree), (f"faiss, flat, {rounds} rounds", theirs, flat)]
+    rows = [(f"imgquant, seed {seed}", took, words) for seed, (words, took) in enumerate(runs)]
+    rows.append((f"faiss, flat, {rounds} rounds", theirs, flat))
     print_table(
         [
             f"{LARGE_WORDS:,} words from {len(points):,} descriptors",

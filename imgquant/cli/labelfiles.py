@@ -51,8 +51,7 @@ class LabelFiles:
         for path, (result, _) in results.items():
             self._check(target.guard, path, len(result.palette), fingerprint)
 
-        def write_one(index: int, _: int) -> Report:
-            path = list(results)[index]
+        def write_one(path: Path) -> Report:
             result, facts = results[path]
             rows = result.table()
             for extra, draw in self.extras(path, len(rows)).items():
@@ -72,7 +71,10 @@ class LabelFiles:
             target.guard.write(path, data, self.skip_existing)
             return self._report(path, stored)
 
-        return map_chunks(write_one, len(results), 1) if results else []
+        paths = list(results)
+        if not paths or any(_is_bulky(result) for result, _ in results.values()):
+            return [write_one(path) for path in paths]
+        return map_chunks(lambda index, _: write_one(paths[index]), len(paths), 1)
 
     def extras(self, path: Path, k: int) -> dict[Path, Callable[[Any], Array]]:
         """The files that go with a main image, and how to get the pixels of each from a result."""
@@ -112,6 +114,12 @@ def fingerprint_of(source: Path, recipe: str) -> str:
         digest = hashlib.file_digest(stream, "sha256")
     digest.update(recipe.encode())
     return digest.hexdigest()[:16]
+
+
+def _is_bulky(result: LabelledImage) -> bool:
+    """Whether writing several such at once would take too much memory."""
+    is_plain = result.palette.dtype == np.uint8 and result.alpha is None
+    return result.labels.size > 1 << 23 and not is_plain
 
 
 def _remove_other_masks(guard: Guard, main: Path, current: Collection[Path]) -> None:

@@ -70,6 +70,7 @@ class SegmentJob:
                     if draws:
                         outcome.draw(target.source.name, picture, results.values())
                     suffix = default_suffix(picture.pixels)
+                    del picture  # Writing takes as much memory again.
                     paths = {
                         k: target.output(frame, len(frames), f".k{results[k].k}", suffix)
                         for k in missing

@@ -96,6 +96,12 @@ class Frame(NamedTuple):
     load: Callable[[], Picture]
 
 
+def strips(height: int, width: int) -> list[slice]:
+    """Runs of rows that are small enough for their temporary copies not to matter."""
+    step = (1 << 18) // max(width, 1) + 1
+    return [slice(top, min(top + step, height)) for top in range(0, height, step)]
+
+
 def contiguous(pixels: Array) -> Array:
     """`pixels` (H, W[, C]) in C order: several times quicker than NumPy's copy when C is small."""
     if pixels.flags.c_contiguous or pixels.ndim == 2:

@@ -17,14 +17,21 @@ from imgquant._threads import thread_count
 from imgquant._types import Array
 from imgquant.errors import ImgquantError
 from imgquant.imagefile import profiles
-from imgquant.imagefile.picture import Frame, Metadata, Picture, check_size, from_array, widen
+from imgquant.imagefile.picture import (
+    Frame,
+    Metadata,
+    Picture,
+    check_size,
+    from_array,
+    strips,
+    widen,
+)
 
 # libpng remarks on harmless things, such as interlacing, which Python would print by default.
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 # Only these are ever tried: others, such as EPS, start outside programs.
 _PLUGINS = ("Png", "Gif", "WebP", "Avif", "Bmp", "Ppm")
-_STRIP_PIXELS = 1 << 18
 
 
 def open_frames(stream: BinaryIO, prefix: bytes) -> list[Frame] | None:
@@ -65,11 +72,10 @@ def _to_array(image: Image.Image, mode: str) -> Array:
     """uint8 (H, W, C), a strip at a time: `np.asarray` would make two whole copies."""
     width, height = image.size
     pixels = np.empty((height, width, len(mode)), np.uint8)
-    rows = _STRIP_PIXELS // max(width, 1) + 1
-    for top in range(0, height, rows):
-        strip = image.crop((0, top, width, min(top + rows, height)))
+    for rows in strips(height, width):
+        strip = image.crop((0, rows.start, width, rows.stop))
         strip = strip if strip.mode == mode else strip.convert(mode)
-        pixels[top : top + rows] = np.atleast_3d(np.asarray(strip))
+        pixels[rows] = np.atleast_3d(np.asarray(strip))
     return pixels
 
 

@@ -3,6 +3,7 @@
 import io
 import struct
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
@@ -13,7 +14,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 
 from imgquant._types import Array
 from imgquant.errors import ImgquantError, one_of
-from imgquant.imagefile.picture import Metadata, Picture
+from imgquant.imagefile.picture import Metadata, Picture, strips
 
 SUFFIXES = (".png", ".tif", ".tiff")
 SOFTWARE = "imgquant"
@@ -33,17 +34,31 @@ def encode_image(picture: Picture, suffix: str = ".png", note: str = "") -> byte
     """A PNG or TIFF file, marked as ours. `read_note` gives back the ASCII text `note`."""
     if one_of("an image's extension", suffix.lower(), SUFFIXES) != ".png":
         return _encode_tiff(picture, note)
-    if picture.pixels.dtype.kind == "f":
+    pixels = picture.pixels
+    return encode_png(pixels.__getitem__, len(pixels), picture.metadata, picture.profile, note)
+
+
+def encode_png(
+    rows_at: Callable[[slice], Array],
+    height: int,
+    metadata: Metadata,
+    profile: bytes | None,
+    note: str,
+) -> bytes:
+    """A PNG of the pixels that `rows_at` gives, a strip at a time, so they need never be whole."""
+    top_row = np.atleast_3d(rows_at(slice(1)))
+    if top_row.dtype.kind == "f":
         raise ImgquantError("PNG cannot hold float values: name the output .tif")
-    planes = np.atleast_3d(picture.pixels)
-    height, width, channels = planes.shape
-    samples = planes.astype(planes.dtype.newbyteorder(">"), order="C", copy=False)
-    rows = samples.reshape(height, -1).view(np.uint8)
-    lines = np.empty((height, 1 + rows.shape[1]), np.uint8)
-    lines[:, 0], lines[0, 1:] = _FILTER_UP, rows[0]
-    np.subtract(rows[1:], rows[:-1], out=lines[1:, 1:])
-    chunks = _describing_chunks(picture.metadata, picture.profile, note)
-    return _png(width, 8 * planes.itemsize, _COLOR_TYPES[channels], chunks, lines, level=3)
+    _, width, channels = top_row.shape
+    lines = np.empty((height, 1 + top_row.nbytes), np.uint8)
+    lines[:, 0], above = _FILTER_UP, np.zeros_like(lines[0, 1:])
+    for strip in strips(height, width):
+        samples = rows_at(strip).astype(top_row.dtype.newbyteorder(">"), order="C", copy=False)
+        rows, filtered = samples.reshape(len(samples), -1).view(np.uint8), lines[strip, 1:]
+        filtered[0], above = rows[0] - above, rows[-1]
+        np.subtract(rows[1:], rows[:-1], out=filtered[1:])
+    chunks = _describing_chunks(metadata, profile, note)
+    return _png(width, 8 * top_row.itemsize, _COLOR_TYPES[channels], chunks, lines, level=3)
 
 
 def encode_indexed_png(indices: Array, palette: Array, metadata: Metadata, note: str) -> bytes:

@@ -11,8 +11,8 @@ from imgquant._atomic import atomic_write
 from imgquant._threads import lazy
 from imgquant._types import Array, PathLike
 from imgquant.color import white_level
-from imgquant.imagefile.picture import Metadata, Picture, with_alpha
-from imgquant.imagefile.write import encode_image, encode_indexed_png, encode_preview
+from imgquant.imagefile.picture import Metadata, Picture, strips, with_alpha
+from imgquant.imagefile.write import encode_image, encode_indexed_png, encode_png, encode_preview
 from imgquant.segmentation.palette import Palette, hex_colors
 
 _MAX_INDEXED = 256
@@ -53,15 +53,14 @@ class LabelledImage:
     @lazy
     def image(self) -> Array:
         """(H, W[, C]) like the input. Pixels left out are transparent, or NaN among floats."""
-        is_float = self.palette.dtype.kind == "f"
-        blank = np.full_like(self.palette[:1], np.nan if is_float and self.alpha is None else 0)
-        color = np.vstack([blank, self.palette]).take(self.labels, axis=0)
-        if self.alpha is not None:
-            return with_alpha(color, np.where(self.labels > 0, self.alpha, 0))
-        if is_float or not self._leaves_out:
-            return with_alpha(color, None)
-        opaque = color.dtype.type(white_level(color.dtype))
-        return with_alpha(color, (self.labels > 0) * opaque)
+        return self._paint_all()
+
+    def _paint_all(self) -> Array:
+        top_row = self._painted(slice(1))
+        image = np.empty((len(self.labels), *top_row.shape[1:]), top_row.dtype)
+        for rows in strips(*self.labels.shape):
+            image[rows] = self._painted(rows)
+        return image
 
     def mask(self, label: int) -> Array:
         """(H, W) bool: the pixels with this label."""
@@ -87,9 +86,21 @@ class LabelledImage:
 
     def encode(self, suffix: str = ".png", note: str = "") -> bytes:
         """The bytes that `save` writes, with `note` stored among them."""
-        if suffix.lower() == ".png" and (indexed := self._indexed()):
+        if suffix.lower() != ".png":
+            return encode_image(Picture(self._paint_all(), None, self.metadata), suffix, note)
+        if indexed := self._indexed():
             return encode_indexed_png(*indexed, self.metadata, note)
-        return encode_image(Picture(self.image, None, self.metadata), suffix, note)
+        return encode_png(self._painted, len(self.labels), self.metadata, None, note)
+
+    def _painted(self, rows: slice) -> Array:
+        labels, is_float = self.labels[rows], self.palette.dtype.kind == "f"
+        blank = np.full_like(self.palette[:1], np.nan if is_float and self.alpha is None else 0)
+        color = np.vstack([blank, self.palette]).take(labels, axis=0)
+        if self.alpha is not None:
+            return with_alpha(color, np.where(labels > 0, self.alpha[rows], 0))
+        if is_float or not self._leaves_out:
+            return with_alpha(color, None)
+        return with_alpha(color, (labels > 0) * color.dtype.type(white_level(color.dtype)))
 
     @property
     def _leaves_out(self) -> bool:
@@ -103,17 +114,15 @@ class LabelledImage:
         colors = np.broadcast_to(self.palette, (k, 3))
         if self.alpha is None and not self._leaves_out:
             return (self.labels - 1).astype(np.uint8, copy=False), colors
-        step = (1 << 18) // self.labels.shape[1] + 1
-        strips = [slice(top, top + step) for top in range(0, len(self.labels), step)]
         is_used = np.zeros(1 << 16, bool)
-        for rows in strips:
+        for rows in strips(*self.labels.shape):
             is_used |= np.bincount(self._pairs(rows).ravel(), minlength=1 << 16) > 0
             if np.count_nonzero(is_used) > _MAX_INDEXED:
                 return None
         used, ranks = np.flatnonzero(is_used), (np.cumsum(is_used) - 1).astype(np.uint8)
         entries = np.column_stack([colors[used >> 8], used & 255]) * (used > 0)[:, None]
         indices = np.empty(self.labels.shape, np.uint8)
-        for rows in strips:
+        for rows in strips(*self.labels.shape):
             indices[rows] = ranks.take(self._pairs(rows))
         return indices, entries.astype(np.uint8)
 

@@ -246,3 +246,15 @@ def test_pinned_colours_stay_even_if_unused(photo, space):
     assert len(result.hex) == 5 and {"#00ff00", "#966e50"} <= set(result.hex)
     assert result.counts[result.hex.index("#00ff00")] == 0
     assert np.count_nonzero(result.counts) == 4
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_large_noise_is_labelled_and_written_exactly(rng, tmp_path, dtype):
+    image = rng.integers(0, np.iinfo(dtype).max, (1800, 1800, 3), dtype, endpoint=True)
+    result = iq.segment(image, 8)
+    nearest = cdist(image[::7, ::7].reshape(-1, 3), result.palette).argmin(axis=1) + 1
+    assert np.array_equal(result.labels[::7, ::7].ravel(), nearest)
+    assert np.array_equal(result.counts, np.bincount(result.labels.ravel())[1:])
+    assert result.psnr == pytest.approx(10 * np.log10(48), abs=0.05)  # Eight equal cubes.
+    result.save(tmp_path / "noise.png")
+    assert np.array_equal(iq.read_image(tmp_path / "noise.png"), result.palette[result.labels - 1])
