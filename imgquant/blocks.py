@@ -4,6 +4,8 @@ import numpy as np
 
 from imgquant._types import Array
 
+_PIXELS_PER_BAND = 1 << 20
+
 
 def grid_shape(size: tuple[int, ...], block: tuple[int, int]) -> tuple[int, int]:
     """The rows and columns of blocks that cover an image of `size` (H, W, ...)."""
@@ -16,11 +18,16 @@ def to_blocks(planes: Array, block: tuple[int, int]) -> Array:
     Blocks that hang over an edge repeat its pixels.
     """
     (height, width), (rows, columns) = block, grid_shape(planes.shape, block)
-    spare = (0, -planes.shape[0] % height), (0, -planes.shape[1] % width), (0, 0)
-    if spare[0][1] or spare[1][1]:
-        planes = np.pad(planes, spare, mode="edge")
-    runs = _runs(planes, (rows, height, columns)).transpose(0, 2, 1)
-    return np.ascontiguousarray(runs).view(planes.dtype).reshape(rows * columns, -1)
+    vectors = np.empty((rows, columns, height * width * planes.shape[2]), planes.dtype)
+    step = _PIXELS_PER_BAND // (height * planes.shape[1]) + 1
+    for top in range(0, rows, step):  # Padding the whole image at once would copy it.
+        band, target = planes[top * height : (top + step) * height], vectors[top : top + step]
+        spare = (0, -len(band) % height), (0, -band.shape[1] % width), (0, 0)
+        if spare[0][1] or spare[1][1]:
+            band = np.pad(band, spare, mode="edge")
+        runs = _runs(band, (len(target), height, columns)).transpose(0, 2, 1)
+        _runs(target, runs.shape)[...] = runs
+    return vectors.reshape(rows * columns, -1)
 
 
 def from_blocks(vectors: Array, block: tuple[int, int], size: tuple[int, ...]) -> Array:

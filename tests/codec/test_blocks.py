@@ -99,3 +99,8 @@ def test_hidden_colours_play_no_part(photo, rng, options):
 def test_bad_input_names_its_cause(image, options, cause):
     with pytest.raises(iq.ImgquantError, match=cause):
         iq.compress(image, **options)
+
+
+def test_a_large_odd_image_of_few_blocks_comes_back_exactly(rng):
+    image = rng.integers(0, 2, (1501, 1003), np.uint8) * np.uint8(200)
+    assert np.array_equal(iq.compress(image, 64, (3, 2)).image, image)
