@@ -93,7 +93,21 @@ def kmeans(
     else:
         tiles = Tiles.pack(embedded, shares, np.float64, order)
         run = rough.carry_over(tiles, origin)
-    return Clustering(*task.describe(run.run(tol), order), task.points)
+    result = Clustering(*task.describe(run.run(tol), order), task.points)
+    if len(result.centers) < problem.k and metric in ("euclidean", "manhattan"):
+        _check_only_copies(task.points[task.counted], result.labels[task.counted])
+    return result
+
+
+def _check_only_copies(points: Array, labels: Array) -> None:
+    """Too few clusters are right only if each holds nothing but copies of one point."""
+    examples = np.empty_like(points[: labels.max() + 1])
+    examples[labels] = points
+    if (points != examples[labels]).any():
+        raise ImgquantError(
+            "the points differ too little, for their magnitude, to be told apart in float64: "
+            "subtract their offset, or remove huge no-data values"
+        )
 
 
 def kmeans_steps(

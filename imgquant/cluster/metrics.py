@@ -76,7 +76,8 @@ def mean_and_covariance(points: Array, weights: Array | None = None) -> tuple[Ar
     mean = np.einsum("n,ni->i", weights, offsets) / weights.sum()
     offsets -= mean
     scatter = np.einsum("ni,nj->ij", offsets * weights[:, None], offsets)
-    return mean + points[0], scatter / max(weights.sum() - 1, weights.sum() / 2)
+    one_point = min(1, weights.mean(), weights.sum() / 2)  # Weights may also be shares.
+    return mean + points[0], scatter / (weights.sum() - one_point)
 
 
 def whitening(covariance: Array) -> Array:

@@ -10,8 +10,10 @@ from functools import partial
 from typing import Any, BinaryIO
 
 import imagecodecs
+import numpy as np
 from PIL import JpegImagePlugin
 
+from imgquant._types import Array
 from imgquant.errors import ImgquantError
 from imgquant.imagefile import profiles
 from imgquant.imagefile.picture import Frame, Picture, check_size
@@ -55,13 +57,23 @@ def _landmarks(data: bytes) -> tuple[int, int]:
 
 
 def _load_first(image: Any, data: bytes, scan_at: int) -> Picture:
-    if data.rfind(_END, scan_at) < 0:  # The decoder would fill in the rest with grey.
-        raise ImgquantError("the file is truncated")
     image.seek(0)
-    pixels, profile = imagecodecs.jpeg8_decode(data), image.info.get("icc_profile")
+    pixels, profile = _decode_whole(data, scan_at), image.info.get("icc_profile")
     if image.mode == "CMYK":  # Stored inverted, as Adobe does.
         return finish(image, profiles.cmyk_to_srgb(~pixels, profile), None)
     return finish(image, pixels, profile)
+
+
+def _decode_whole(data: bytes, scan_at: int) -> Array:
+    """When the data runs out, the decoder goes on in mid-grey without a word."""
+    if (end := data.find(_END, scan_at)) >= 0:
+        pixels = imagecodecs.jpeg8_decode(data)
+        if (pixels[-1, -1] != 128).any():
+            return pixels
+        # The grey is the picture's own if more data would change nothing.
+        if np.array_equal(pixels, imagecodecs.jpeg8_decode(data[:end] + b"U" * 256 + _END)):
+            return pixels
+    raise ImgquantError("the file is truncated")
 
 
 def _load_later(image: Any, number: int) -> Picture:

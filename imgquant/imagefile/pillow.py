@@ -154,20 +154,33 @@ def _png_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
 def _decode_avif(image: Any, stream: BinaryIO) -> Array | None:
     """Pillow keeps only 8 bits, and stops at 44 MP; it is left with ordinary animations."""
     data = stream.read()
-    header = data.partition(b"mdat")[0]
+    header = _avif_header(data)
     codes = re.search(b"colrnclx.(.).(.)", header, re.DOTALL)
     if codes and not image.info.get("icc_profile"):
         image.info["icc_profile"] = profiles.from_code_points(ord(codes[1]), ord(codes[2]))
-    setup = re.search(b"av1C..(.)", header, re.DOTALL)
-    flags = ord(setup[1]) if setup else 0
-    maximum = 255 if not flags & 0x40 else 4095 if flags & 0x20 else 1023
-    if image.n_frames > 1 and maximum == 255:
+    # A thumbnail or gain map has a set-up too, and may be less deep.
+    setups = re.findall(b"av1C..(.)", header, re.DOTALL)
+    deep = [4095 if ord(flags) & 0x20 else 1023 for flags in setups if ord(flags) & 0x40]
+    if image.n_frames > 1 and not deep:
         return None
     if "frames" not in image.info:  # All at once: asked for one, imagecodecs overruns its buffer.
         check_size(image.width, image.height * image.n_frames)
         frames = imagecodecs.avif_decode(data, numthreads=thread_count())
         image.info["frames"] = frames.reshape(image.n_frames, image.height, image.width, -1)
-    return widen(image.info["frames"][image.tell()], maximum)
+    samples = image.info["frames"][image.tell()]
+    return samples if samples.dtype == np.uint8 else widen(samples, deep[0])
+
+
+def _avif_header(data: bytes) -> bytes:
+    """The boxes that are not coded pixels, wherever they stand."""
+    start, boxes = 0, []
+    while start + 16 <= len(data):
+        length, kind, long_length = struct.unpack_from(">I4sQ", data, start)
+        length = max(8, {0: len(data), 1: long_length}.get(length, length))
+        if kind != b"mdat":
+            boxes.append(data[start : start + length])
+        start += length
+    return b"".join(boxes)
 
 
 def _decode_netpbm(image: Any, stream: BinaryIO) -> Array | None:

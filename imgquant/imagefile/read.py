@@ -119,4 +119,4 @@ def _decoding() -> Iterator[None]:
         raise ImgquantError("too many pixels for Pillow to read; save it as PNG or TIFF") from error
     except Exception as error:
         cause = " ".join(str(error).split()) or type(error).__name__
-        raise ImgquantError(f"the image is damaged or truncated ({cause})") from error
+        raise ImgquantError(f"the image is damaged, truncated or unsupported ({cause})") from error

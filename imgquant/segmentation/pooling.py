@@ -6,7 +6,7 @@ import numpy as np
 
 from imgquant._types import Array
 from imgquant.color import at_depth, check_unit_range
-from imgquant.errors import NoPixelsError
+from imgquant.errors import NoPixelsError, naming
 from imgquant.segmentation.samples import Samples
 
 MAX_ROWS = 1 << 21
@@ -53,8 +53,9 @@ def _merge(parts: list[Samples]) -> Samples:
     dtype = np.result_type(*{part.colors.dtype for part in parts})
     channels = max(part.colors.shape[1] for part in parts)
     if any(part.colors.dtype.kind != dtype.kind for part in parts):
-        for part in parts:
-            check_unit_range(part.colors)
+        with naming("float or signed images cannot share a palette with unsigned ones"):
+            for part in parts:
+                check_unit_range(part.colors)
     colors = np.concatenate(
         [np.broadcast_to(at_depth(p.colors, dtype), (len(p.colors), channels)) for p in parts]
     )

@@ -89,7 +89,17 @@ def empty_segmentation(picture: Picture, palette: Palette, asked: ClusterCount) 
     labels = np.zeros(picture.pixels.shape[:2], np.uint8)
     counts = np.zeros(len(palette), np.int64)
     k = len(palette) if asked == "auto" else int(asked)
-    return Segmentation(labels, palette.colors, counts, np.inf, None, picture.metadata, k, palette)
+    colors = _like(np.zeros_like(picture.color[0, :1]), palette.colors)
+    return Segmentation(labels, colors, counts, np.inf, None, picture.metadata, k, palette)
+
+
+def _like(own: Array, colors: Array) -> Array:
+    """A palette's `colors` like an image's `own` (n, C), but in RGB if they are not all grey."""
+    if colors.dtype.kind != own.dtype.kind:
+        check_unit_range(colors)
+        check_unit_range(own)
+    channels = own.shape[1] if (colors == colors[:, :1]).all() else 3
+    return np.broadcast_to(at_depth(colors, own.dtype), (len(colors), 3))[:, :channels].copy()
 
 
 class Segmenter:
@@ -107,7 +117,7 @@ class Segmenter:
     def apply(self, palette: Palette, asked: ClusterCount = "auto") -> Segmentation:
         """Label the image with `palette`, which may have fewer colours than were `asked` for."""
         picture, samples, settings = self.picture, self.samples, self.settings
-        colors = self._at_own_depth(palette.colors)
+        colors = _like(samples.colors, palette.colors)
         embed = palette.embedding.colors_only().embed
         dtype = np.uint8 if len(palette) <= 255 else np.uint16
         if settings.dither:
@@ -134,15 +144,6 @@ class Segmenter:
     def _alpha(self) -> Array | None:
         """A copy, since the caller may change the image, and one for all the results."""
         return None if self.picture.alpha is None else self.picture.alpha.copy()
-
-    def _at_own_depth(self, colors: Array) -> Array:
-        """A palette's colours like the image's, but in RGB if they are not all grey."""
-        own = self.samples.colors
-        if colors.dtype.kind != own.dtype.kind:
-            check_unit_range(colors)
-            check_unit_range(own)
-        channels = own.shape[1] if (colors == colors[:, :1]).all() else 3
-        return np.broadcast_to(at_depth(colors, own.dtype), (len(colors), 3))[:, :channels].copy()
 
     def _nearest(self, palette: Palette) -> Array:
         """The row (n,) of `palette` for each sample."""

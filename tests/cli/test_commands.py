@@ -162,3 +162,12 @@ def test_the_demo_can_run_again_but_replaces_only_its_own(cli):
     assert cli("demo").stdout == output
     os.replace("photo.png", "imgquant-demo/segmentation.png")
     assert "already exists" in cli("demo", status=1).stderr
+
+
+def test_a_blank_frame_keeps_its_depth_under_a_deeper_palette(cli, photo):
+    iq.save_palette(iq.segment(photo / 255, 3).model, "floats.json")
+    first = Image.fromarray(photo).convert("RGBA")
+    first.save("a.png", save_all=True, append_images=[Image.new("RGBA", first.size)])
+    records = cli("segment", "a.png", "--palette", "floats.json", "--json").records
+    shown, blank = ([cluster["value"] for cluster in record["clusters"]] for record in records)
+    assert shown == blank

@@ -175,3 +175,15 @@ def test_the_objective_never_rises(rng, metric):
 def test_a_start_that_attracts_nothing_is_moved():
     *_, last = iq.kmeans_steps([0, 1, 10, 11], [[5], [1000]])
     assert last.objective == 1
+
+
+@pytest.mark.parametrize("points", [np.arange(10) + 17 * 10**17, [0, 1, 2, 3, 1e300]])
+def test_points_that_cannot_be_told_apart_are_an_error(points):
+    with pytest.raises(iq.ImgquantError, match="told apart"):
+        iq.kmeans(points, 3)
+
+
+def test_mahalanobis_takes_shares_as_weights(rng):
+    points = rng.normal(size=(200, 3))
+    shared = iq.kmeans(points, 1, np.full(200, 1 / 200), "mahalanobis")
+    assert shared.inertia == pytest.approx(3 * 199 / 200)

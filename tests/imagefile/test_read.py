@@ -203,6 +203,26 @@ def test_jpeg_agrees_with_pillow_despite_a_thumbnail(photo, tmp_path, mode, prog
         iq.read_image(path)
 
 
+@pytest.mark.parametrize("options", [{}, {"restart_marker_rows": 1}, {"progressive": True}])
+def test_a_grey_end_is_told_from_lost_data(photo, tmp_path, options):
+    path, photo[60:] = tmp_path / "a.jpg", 128
+    Image.fromarray(photo).save(path, **options)
+    assert (iq.read_image(path)[80:] == 128).all()
+    data = path.read_bytes()
+    path.write_bytes(data[: data.index(b"\xff\xda") + 100] + b"\xff\xd9")
+    with pytest.raises(iq.ImgquantError, match="truncated"):
+        iq.read_image(path)
+
+
+def test_an_avif_may_be_described_after_its_pixels(tmp_path):
+    ramp = np.arange(1024, dtype=np.uint16).reshape(32, 32)
+    data = bytes(imagecodecs.avif_encode(ramp, 100, bitspersample=10))
+    meta, mdat = data.index(b"meta") - 4, data.index(b"mdat") - 4
+    moved = data[meta:mdat].replace(struct.pack(">I", mdat + 8), struct.pack(">I", meta + 8))
+    (tmp_path / "a.avif").write_bytes(data[:meta] + data[mdat:] + moved)
+    assert np.array_equal(iq.read_image(tmp_path / "a.avif"), np.rint(ramp * (65535 / 1023)))
+
+
 def test_both_views_of_a_stereo_photo(photo, tmp_path):
     path, views = tmp_path / "a.jpg", [Image.fromarray(photo), Image.fromarray(photo[::-1])]
     views[0].save(path, "MPO", save_all=True, append_images=views[1:])
