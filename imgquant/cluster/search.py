@@ -10,6 +10,8 @@ from imgquant.cluster.tiles import Tiles
 STRIDE = 1.7  # Overshooting the mean about halves the number of rounds.
 _CROWDED_TOL = 5e-2
 _SETTLED_TOL = 1.5e-3
+# In points × axes × centres. With thousands of centres, a swap takes seconds and gains little.
+_SWAP_BUDGET = 1_000_000_000
 
 
 def search(
@@ -27,6 +29,7 @@ def search(
     care = care if k <= 32 else 1
     starts = care + (k <= 6)
     swaps = min(k, 8) if k <= 32 else 2 if points.dimensions <= 3 else 5
+    swaps = min(swaps, _SWAP_BUDGET // (points.count * points.dimensions * k))
     best, lowest = run.centers, np.inf
     for attempt in range(starts + swaps):
         run.restart(first_centers() if attempt < starts else best)

@@ -9,6 +9,7 @@ from imgquant.cluster.nearest import Assignment
 from imgquant.cluster.tiles import cost_to
 
 _TRIALS = 3
+_MAX_GREEDY_WORK = 3_000_000_000  # In points × axes × centres added.
 
 
 def add_centers(
@@ -16,14 +17,16 @@ def add_centers(
 ) -> Array:
     """`centers` (k, d), followed by up to `count` of the points.
 
-    Each is the best of a few drawn in proportion to their cost. Fewer are added only when every
-    point sits on a centre. `assignment` must be that of `centers`, and is out of date afterwards.
+    Each is drawn in proportion to its cost, and is the best of a few unless that would take long.
+    Fewer are added only when every point sits on a centre. `assignment` must be that of
+    `centers`, and is out of date afterwards.
     """
     points = assignment.points
     added = np.empty((count, points.dimensions), centers.dtype)
+    trials = _TRIALS if points.count * added.size <= _MAX_GREEDY_WORK else 1
     found = _add_centers(
         points.values, points.weights, assignment.costs, assignment.tile_costs,
-        assignment.manhattan, rng.random((count, _TRIALS)), added,
+        assignment.manhattan, rng.random((count, trials)), added,
     )  # fmt: skip
     return np.concatenate([centers, added[:found]])
 
@@ -48,6 +51,9 @@ def _add_centers(
         winner, best_gain = 0, -1.0
         for trial in range(draws.shape[1]):
             candidate = _draw(weights, costs, tile_costs, draws[new, trial] * objective)
+            if draws.shape[1] == 1:
+                winner = candidate
+                break
             _copy_point(values, candidate, added, new)
             gains = filled(costs, 0)
             for tile in range(len(values)):

@@ -104,3 +104,12 @@ def test_bad_input_names_its_cause(image, options, cause):
 def test_a_large_odd_image_of_few_blocks_comes_back_exactly(rng):
     image = rng.integers(0, 2, (1501, 1003), np.uint8) * np.uint8(200)
     assert np.array_equal(iq.compress(image, 64, (3, 2)).image, image)
+
+
+def test_the_largest_codebook_beats_plain_k_means():
+    image = data.astronaut()
+    blocks = to_blocks(image, (2, 2)).astype(np.float32)
+    model = KMeans(4096, init="random", max_iter=5, random_state=0).fit(blocks)
+    result = iq.compress(image, 4096)
+    assert iq.info(result.data).codewords == 4096
+    assert result.psnr > 10 * np.log10(255**2 * blocks.size / model.inertia_) + 1
