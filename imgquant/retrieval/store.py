@@ -198,7 +198,7 @@ def open_store(path: Path) -> Iterator[Store]:
     address = f"{path.absolute().as_uri()}?mode=rw"
     try:
         with closing(
-            sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
+            sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
         ) as database:
             if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
                 raise ImgquantError(f"{path}: {_NOT_AN_INDEX}")
