@@ -5,6 +5,7 @@ and share one ordinary thread pool instead.
 """
 
 import os
+import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, cached_property
@@ -56,7 +57,9 @@ def map_chunks(work: Callable[[int, int], Result], total: int, size: int) -> lis
         for start in waiting:
             results[start] = work(start, min(start + size, total))
 
-    helpers = [_pool().submit(drain) for _ in range(min(thread_count(), len(starts)) - 1)]
+    # A cancelled task stays queued while the pool is busy, so it must not keep the arrays alive.
+    task = weakref.proxy(drain)
+    helpers = [_pool().submit(task) for _ in range(min(thread_count(), len(starts)) - 1)]
     try:
         drain()
     finally:

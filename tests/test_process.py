@@ -34,6 +34,29 @@ def test_results_do_not_depend_on_the_number_of_threads():
     assert runs[0] == runs[1] == runs[2]
 
 
+def test_nested_parallel_work_holds_no_finished_array():
+    code = """
+import threading, weakref, numpy as np
+from imgquant._threads import map_chunks
+both_busy = threading.Barrier(2, timeout=30)
+
+def total(values):
+    return sum(map_chunks(lambda start, stop: values[start:stop].sum(), len(values), 2))
+
+def stripe(start, stop):
+    both_busy.wait()
+    values = np.ones(6)
+    result, alive = total(values), weakref.ref(values)
+    del values
+    freed = alive() is None
+    both_busy.wait()
+    return int(result), freed
+
+print(map_chunks(stripe, 2, 1))
+"""
+    assert python(code, NUMBA_NUM_THREADS="2").stdout.strip() == "[(6, True), (6, True)]"
+
+
 def test_help_loads_nothing_heavy():
     code = """
 import sys
