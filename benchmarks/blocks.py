@@ -14,7 +14,7 @@ from common import geomean, parser, photo_paths, print_setup, print_table, psnr,
 from sklearn.cluster import KMeans
 
 import imgquant as iq
-from imgquant.blocks import to_blocks
+from imgquant.blocks import Blocks
 
 CODEWORDS = 200
 
@@ -32,7 +32,7 @@ def with_sklearn(blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def xz_size(decoded: np.ndarray) -> int:
     """The codebook, and xz of the indices with codewords sorted by brightness."""
-    words, indices = np.unique(to_blocks(decoded[..., None], (2, 2)), axis=0, return_inverse=True)
+    words, indices = np.unique(Blocks(decoded[..., None], (2, 2))[:], axis=0, return_inverse=True)
     ranks = np.argsort(np.argsort(words.sum(axis=1), kind="stable")).astype(np.uint8)
     return words.size + len(lzma.compress(ranks[indices].tobytes(), preset=9 | lzma.PRESET_EXTREME))
 
@@ -53,7 +53,7 @@ def main() -> None:
             table["imgquant"].append(psnr(image, decoded))
         ratios.append(len(result.data) / xz_size(decoded))
         rates.append((result.bpp, result.entropy_bpp))
-        blocks = to_blocks(image[..., None], (2, 2)).astype(np.float32)
+        blocks = Blocks(image[..., None], (2, 2))[:].astype(np.float32)
         for name, method in {"faiss": with_faiss, "scikit-learn": with_sklearn}.items():
             (labels, centers), took = timed(partial(method, blocks), budget=0.5)
             seconds[name].append(took)

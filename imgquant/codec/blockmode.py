@@ -9,13 +9,12 @@ import numpy as np
 
 from imgquant._threads import map_chunks
 from imgquant._types import Array
-from imgquant.blocks import from_blocks, grid_shape, to_blocks
+from imgquant.blocks import Blocks, from_blocks, grid_shape
 from imgquant.cluster.fit import Problem
 from imgquant.cluster.lloyd import Rules
 from imgquant.codec.coded import Coded
 from imgquant.codec.container import Container, damaged, pack_rows, unpack_rows
 from imgquant.codec.indices import IndexModel, tree_order
-from imgquant.imagefile.picture import contiguous
 from imgquant.quality import entropy, squared_error
 
 MAX_CODEWORDS = 4096
@@ -31,13 +30,10 @@ def encode(
     color: Array, visible: Array | None, codewords: int, block: tuple[int, int], seed: int
 ) -> Coded:
     """Code `color` (H, W, C), of which only the `visible` (H, W) pixels matter."""
-    vectors = to_blocks(contiguous(color), block)
-    shown = None
-    if visible is not None:
-        vectors, shown = _without_hidden(vectors, to_blocks(visible[..., None], block))
-
+    vectors = Blocks(color, block, visible)
+    shown = vectors.shown
     problem = Problem(codewords, Rules(integer=True), np.random.default_rng(seed))
-    limit = max(_MAX_FITTED_VALUES // vectors.shape[1], 128 * codewords)
+    limit = max(_MAX_FITTED_VALUES // vectors.dimensions, 128 * codewords)
     run, labels = problem.fit_sampled(vectors, limit, _TOL)
     del vectors
     order = tree_order(run.centers)
@@ -128,24 +124,3 @@ class Codebook:
         shape = k, height * width * container.color_channels
         words = unpack_rows(body[_LAYOUT.size :], shape, container.dtype)
         return cls(words.reshape(k, height, width, -1), asked, stripe_rows)
-
-
-def _without_hidden(vectors: Array, seen: Array) -> tuple[Array, Array]:
-    """Reduce `vectors` (n, d), in place, to those with a pixel that is `seen` (n, h × w).
-
-    Their other pixels take the mean of those seen. Also returns which (n,) were kept.
-    """
-    shown, kept, size = np.empty(len(seen), bool), 0, seen.shape[1]
-    for start in range(0, len(seen), 1 << 16):
-        rows = slice(start, start + (1 << 16))
-        counts = seen[rows].view(np.uint8) @ np.ones(size, np.uint16)
-        partial = start + np.flatnonzero((counts > 0) & (counts < size))
-        pixels = vectors[partial].reshape(len(partial), size, vectors.shape[1] // size)
-        known = seen[partial][..., None]
-        means = (pixels * known).sum(axis=1, keepdims=True) // known.sum(axis=1, keepdims=True)
-        vectors[partial] = np.where(known, pixels, means).reshape(-1, vectors.shape[1])
-        shown[rows] = counts > 0
-        part = vectors[rows].compress(shown[rows], axis=0)
-        vectors[kept : kept + len(part)] = part
-        kept += len(part)
-    return vectors[:kept], shown

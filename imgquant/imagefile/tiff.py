@@ -71,7 +71,14 @@ def _load(page: Any, depth: int) -> Picture:
         if kind in _ALPHAS and alpha is None:
             alpha = samples[..., samples.shape[2] - len(page.extrasamples) + index]
             color = _unmultiply(color, alpha) if kind == EXTRASAMPLE.ASSOCALPHA else color
-    return _finish(page, with_alpha(_interpret(page, color), alpha))
+    color = _interpret(page, color)
+    if (
+        alpha is not None
+        and samples.shape[2] == channels + 1
+        and np.may_share_memory(color, samples)
+    ):
+        return _finish(page, samples)  # Nothing has changed, and joining the parts would copy them.
+    return _finish(page, with_alpha(color, alpha))
 
 
 def _interpret(page: Any, color: Array) -> Array:

@@ -9,12 +9,19 @@ from skimage.metrics import peak_signal_noise_ratio
 from sklearn.cluster import KMeans
 
 import imgquant as iq
-from imgquant.blocks import to_blocks
+from imgquant.blocks import Blocks
 
 
 def test_blocks_by_hand():
     planes = np.arange(6).reshape(2, 3, 1)
-    assert to_blocks(planes, (2, 2)).tolist() == [[0, 1, 3, 4], [2, 2, 5, 5]]
+    assert Blocks(planes, (2, 2))[:].tolist() == [[0, 1, 3, 4], [2, 2, 5, 5]]
+
+
+def test_hidden_pixels_take_the_mean_of_their_block():
+    planes = np.array([[10, 99, 99, 99, 7], [99, 31, 99, 99, 99]], np.uint8)[..., None]
+    blocks = Blocks(planes, (2, 2), planes[..., 0] != 99)
+    assert blocks.shown.tolist() == [True, False, True]
+    assert blocks[np.array([1, 0])].tolist() == [[7, 7, 7, 7], [10, 20, 20, 31]]
 
 
 @pytest.mark.parametrize(("codewords", "nominal"), [(200, 1.91), (4, 0.5), (1, 0)])
@@ -22,20 +29,20 @@ def test_the_rates_are_those_of_the_file(codewords, nominal):
     image = data.camera()
     result = iq.compress(image, codewords)
     decoded = iq.decompress(result.data)
-    blocks = to_blocks(decoded[..., None], (2, 2))
+    blocks = Blocks(decoded[..., None], (2, 2))[:]
     words, indices, counts = np.unique(blocks, axis=0, return_inverse=True, return_counts=True)
     assert len(words) == codewords
     assert round(result.nominal_bpp, 2) == nominal
     assert result.bpp == len(result.data) * 8 / image.size
     assert result.entropy_bpp == pytest.approx(entropy(counts, base=2) / 4)
     assert result.psnr == pytest.approx(peak_signal_noise_ratio(image, decoded))
-    distances = cdist(to_blocks(image[..., None], (2, 2)), words, "sqeuclidean")
+    distances = cdist(Blocks(image[..., None], (2, 2))[:], words, "sqeuclidean")
     assert (distances[np.arange(len(blocks)), indices] == distances.min(axis=1)).all()
 
 
 def test_beats_scikit_learn_and_xz():
     image = data.camera()[:256]
-    blocks = to_blocks(image[..., None], (2, 2))
+    blocks = Blocks(image[..., None], (2, 2))[:]
     model = KMeans(200, random_state=0).fit(blocks)
     theirs = np.rint(model.cluster_centers_)[model.labels_].astype(np.uint8)
     ranks = np.argsort(np.argsort(model.cluster_centers_.sum(axis=1))).astype(np.uint8)
@@ -108,7 +115,7 @@ def test_a_large_odd_image_of_few_blocks_comes_back_exactly(rng):
 
 def test_the_largest_codebook_beats_plain_k_means():
     image = data.astronaut()
-    blocks = to_blocks(image, (2, 2)).astype(np.float32)
+    blocks = Blocks(image, (2, 2))[:].astype(np.float32)
     model = KMeans(4096, init="random", max_iter=5, random_state=0).fit(blocks)
     result = iq.compress(image, 4096)
     assert iq.info(result.data).codewords == 4096
