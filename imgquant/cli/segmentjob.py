@@ -1,7 +1,7 @@
 """The work of `imgquant segment` on one file."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,14 +12,14 @@ from imgquant.cli.labelfiles import LabelFiles, fingerprint_of
 from imgquant.cli.outputs import Target
 from imgquant.cli.overview import Outcome
 from imgquant.cli.runner import Runner
-from imgquant.errors import NoPixelsError
+from imgquant.errors import ImgquantError, NoPixelsError
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import Frames, open_frames
 from imgquant.imagefile.write import default_suffix
 from imgquant.segmentation.fitting import AUTO_KS, ClusterCount, fit_samples
 from imgquant.segmentation.palette import Palette
 from imgquant.segmentation.palettefile import encode_palette
-from imgquant.segmentation.pooling import pool
+from imgquant.segmentation.pooling import MixedUnitsError, pool
 from imgquant.segmentation.result import Segmentation
 from imgquant.segmentation.samples import Samples
 from imgquant.segmentation.segment import Segmenter, empty_segmentation, shared_samples
@@ -47,12 +47,22 @@ class SegmentJob:
 
     def sharing(self, runner: Runner) -> Self:
         """The job with palettes fitted to all of the runner's inputs."""
+        first_of_kind: dict[str, Path] = {}
+
+        def gathered() -> Iterator[Samples]:
+            for samples in runner.run(self._gather, "Counting colours"):
+                first_of_kind.setdefault(samples.colors.dtype.kind, runner.targets[-1].source)
+                yield samples
+
         try:
             if len(runner.targets) == 1:
                 return self.applying(next(runner.run(self._fit_alone, "Fitting"), {}))
-            return self.applying(self._fit(runner.run(self._gather, "Counting colours")))
+            return self.applying(self._fit(gathered()))
         except NoPixelsError:
             return self  # Every input has failed, and been reported.
+        except MixedUnitsError as error:
+            names = " and ".join(map(str, first_of_kind.values()))
+            raise ImgquantError(f"{names}: {error}") from error
 
     def __call__(self, target: Target) -> Outcome:
         outcome, palettes = Outcome(), self.palettes

@@ -6,10 +6,14 @@ import numpy as np
 
 from imgquant._types import Array
 from imgquant.color import at_depth, check_unit_range
-from imgquant.errors import NoPixelsError, naming
+from imgquant.errors import ImgquantError, NoPixelsError
 from imgquant.segmentation.samples import Samples
 
 MAX_ROWS = 1 << 21
+
+
+class MixedUnitsError(ImgquantError):
+    """Floats in units of their own have met unsigned integers."""
 
 
 def pool(parts: Iterable[Samples], seed: int) -> Samples:
@@ -53,9 +57,13 @@ def _merge(parts: list[Samples]) -> Samples:
     dtype = np.result_type(*{part.colors.dtype for part in parts})
     channels = max(part.colors.shape[1] for part in parts)
     if any(part.colors.dtype.kind != dtype.kind for part in parts):
-        with naming("float or signed images cannot share a palette with unsigned ones"):
+        try:
             for part in parts:
                 check_unit_range(part.colors)
+        except ImgquantError as error:
+            raise MixedUnitsError(
+                f"float or signed images cannot share a palette with unsigned ones: {error}"
+            ) from error
     colors = np.concatenate(
         [np.broadcast_to(at_depth(p.colors, dtype), (len(p.colors), channels)) for p in parts]
     )

@@ -85,6 +85,13 @@ def test_fit_once_and_apply_to_many(cli, photo):
         ] * 4
 
 
+def test_files_that_cannot_share_a_palette_are_named(cli, photo):
+    tifffile.imwrite("heights.tif", photo[..., 0].astype(np.float32))
+    result = cli("segment", "heights.tif", "photo.png", "-k", 3, "--shared", status=1)
+    assert "heights.tif and photo.png: float or signed images cannot share" in result.stderr
+    assert not list(Path().glob("*.k3.*"))
+
+
 def test_saving_the_palette_changes_no_result(cli, photo):
     record = cli("segment", "photo.png", "-k", 9, "--save-palette", "p.json", "--json").records[0]
     assert [row["pixels"] for row in record["clusters"]] == iq.segment(photo, 9).counts.tolist()
