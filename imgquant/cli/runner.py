@@ -63,11 +63,17 @@ class Runner:
         for problem in problems:
             complain(problem)
 
-    def run(self, job: Callable[[Target], Result], label: str) -> Iterator[Result]:
-        """The results of `job`, in the order of the inputs, computed on all cores."""
+    def run(
+        self, job: Callable[[Target], Result], label: str, may_fork: bool = True
+    ) -> Iterator[Result]:
+        """The results of `job`, in the order of the inputs, computed on all cores.
+
+        A job that `may_fork` is pickled for each input, so one that holds much must use threads.
+        """
         targets, self.targets = self.targets, []
+        in_processes = may_fork and forks(len(targets))
         with (
-            workers(self._scheduler, len(targets)) as (executor, count),
+            workers(self._scheduler, len(targets), in_processes) as (executor, count),
             closing(self._outcomes(job, targets, executor, count)) as outcomes,
         ):
             for sent, outcome in with_progress(outcomes, len(targets), label):

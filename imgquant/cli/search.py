@@ -69,7 +69,7 @@ def search(
         return target.source, opened.search(target.source, top)
 
     results = []
-    for query, matches in runner.run(look_up, "Searching"):
+    for query, matches in runner.run(look_up, "Searching", may_fork=False):
         (_show_json if as_json else _show)(query, matches)
         results.append((query, matches))
     if figure and results:

@@ -17,7 +17,9 @@ _PROCESSES_FROM_JOBS = 24
 
 
 @contextmanager
-def workers(scheduler: str | None, jobs: int) -> Iterator[tuple[Executor | None, int]]:
+def workers(
+    scheduler: str | None, jobs: int, in_processes: bool
+) -> Iterator[tuple[Executor | None, int]]:
     """An executor for so many `jobs`, and how many it runs at once; None means this thread."""
     if scheduler:
         with cluster(scheduler) as found:
@@ -25,7 +27,7 @@ def workers(scheduler: str | None, jobs: int) -> Iterator[tuple[Executor | None,
     elif (count := min(thread_count(), jobs)) <= 1:
         yield None, 1
     else:
-        with (_processes if forks(jobs) else ThreadPoolExecutor)(count) as executor:
+        with (_processes if in_processes else ThreadPoolExecutor)(count) as executor:
             yield executor, count
 
 

@@ -1,5 +1,6 @@
 """Long batches, which run in processes of their own."""
 
+import json
 import os
 import signal
 import subprocess
@@ -63,3 +64,27 @@ def test_a_stopped_batch_ends_whole_and_resumes(cli, photo, whom, how, message):
     assert how == signal.SIGKILL or not list(Path("out").glob(".*"))
     kept = [record.get("skipped", False) for record in cli(*arguments).records]
     assert len(kept) == 200 and 5 <= sum(kept) < 200
+
+
+@pytest.mark.parametrize("count", [23, 24])
+@pytest.mark.parametrize(
+    "command",
+    ["segment -k 2", "regions", "compress", "decompress", "info", "index", "search photos.index"],
+)
+def test_every_command_works_on_both_sides_of_the_switch(cli, photo, command, count):
+    name = command.split()[0]
+    if name in ("index", "search"):
+        pytest.importorskip("cv2")
+    Path("in").mkdir()
+    for number in range(count):
+        Image.fromarray(photo[number:]).save(f"in/{number}.bmp")
+    if name in ("decompress", "info"):
+        cli("compress", "in")
+    elif name == "search":
+        cli("index", "in", "-o", "photos.index")
+    output = ["-o", "photos.index"] if name == "index" else []
+    process = start(photo, 0, *command.split(), "in", "--json", *output)
+    printed, errors = process.communicate()
+    assert process.returncode == 0, errors
+    records = [json.loads(line) for line in printed.splitlines()]
+    assert (records[0]["photos"] if name == "index" else len(records)) == count
