@@ -14,14 +14,14 @@ from bsds import agreement, human_labels, merit, overlaps
 from common import parser, photo_paths, read_photo
 from scipy.special import expit
 
-from imgquant.segmentation.regions import score
-from imgquant.segmentation.regions.borders import border_cues, context_cues
-from imgquant.segmentation.regions.graph import Graph
-from imgquant.segmentation.regions.merging import ODDS_CUE, SIZE_CUES, merge_all
-from imgquant.segmentation.regions.pieces import cut_into_pieces
-from imgquant.segmentation.regions.score import CUES, log_odds
-from imgquant.segmentation.regions.sketch import Sketch
-from imgquant.segmentation.regions.tree import groups_after, merges_to_make
+from imgquant.regiontree import score
+from imgquant.regiontree.borders import border_cues, context_cues
+from imgquant.regiontree.graph import Graph
+from imgquant.regiontree.merging import ODDS_CUE, SIZE_CUES, merge_all
+from imgquant.regiontree.pieces import cut_into_pieces
+from imgquant.regiontree.score import CUES, log_odds
+from imgquant.regiontree.sketch import Sketch
+from imgquant.regiontree.tree import groups_after, merges_to_make
 
 # These were chosen with the help of two-fold cross-validation within the training photos.
 BORDER_RIDGE, MERGE_RIDGE = 1e-4, 1e-2

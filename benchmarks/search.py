@@ -20,7 +20,7 @@ from scipy import sparse
 from search_edits import another_view, edited
 
 import imgquant as iq
-from imgquant._threads import thread_count
+from imgquant._kernels.threads import thread_count
 from imgquant.retrieval.features import root_sift
 from imgquant.retrieval.inverted import InvertedFile
 from imgquant.retrieval.ranking import CHECKED, WORD_CHOICES, rank

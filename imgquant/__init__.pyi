@@ -18,6 +18,12 @@ from .codec.rivals import rival_sizes as rival_sizes
 from .errors import ImgquantError as ImgquantError
 from .imagefile.read import read_frames as read_frames
 from .imagefile.read import read_image as read_image
+from .labels.table import save_table as save_table
+from .palettes.palette import Palette as Palette
+from .palettes.palettefile import read_palette as read_palette
+from .palettes.palettefile import save_palette as save_palette
+from .regiontree.regions import regions as regions
+from .regiontree.result import Regions as Regions
 from .retrieval.features import Features as Features
 from .retrieval.features import describe as describe
 from .retrieval.features import patches as patches
@@ -28,15 +34,8 @@ from .retrieval.indexing import IndexUpdate as IndexUpdate
 from .retrieval.indexing import index_folder as index_folder
 from .retrieval.training import train_vocabulary as train_vocabulary
 from .retrieval.vocabulary import Vocabulary as Vocabulary
-from .segmentation.palette import Palette as Palette
-from .segmentation.palettefile import read_palette as read_palette
-from .segmentation.palettefile import save_palette as save_palette
-from .segmentation.regions.regions import regions as regions
-from .segmentation.regions.result import Regions as Regions
 from .segmentation.result import Segmentation as Segmentation
 from .segmentation.segment import fit_palette as fit_palette
 from .segmentation.segment import segment as segment
-from .segmentation.settings import Options as Options
-from .segmentation.table import save_table as save_table
 
 __version__: str

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from imgquant._compile import i64, kernel, u
+from imgquant._kernels.compile import i64, kernel, u
 from imgquant._types import Array
 
 

@@ -14,7 +14,6 @@ Color: TypeAlias = str | Sequence[int]
 
 # The distance from black to white in each perceptual space.
 LIGHTNESS_RANGE = {"lab": 100.0, "oklab": 1.0}
-SPACES = ("rgb", *LIGHTNESS_RANGE)
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 _TO_XYZ = np.array(

@@ -1,6 +1,7 @@
 """The errors that imgquant raises for bad input."""
 
 import math
+import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
@@ -42,8 +43,10 @@ def one_of(name: str, value: str, choices: Collection[str]) -> str:
 
 @contextmanager
 def naming(source: object) -> Iterator[None]:
-    """Put the name of `source`, such as a file, before the message of any error in the block."""
+    """Put the name of `source`, if it is a path, before the message of any error in the block."""
     try:
         yield
     except ImgquantError as error:
+        if not isinstance(source, str | os.PathLike):
+            raise
         raise ImgquantError(f"{source}: {error}") from error

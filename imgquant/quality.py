@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from imgquant._compile import i64, kernel
-from imgquant._threads import map_chunks
+from imgquant._kernels.compile import i64, kernel
+from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 
 

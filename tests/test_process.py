@@ -37,7 +37,7 @@ def test_results_do_not_depend_on_the_number_of_threads():
 def test_nested_parallel_work_holds_no_finished_array():
     code = """
 import threading, weakref, numpy as np
-from imgquant._threads import map_chunks
+from imgquant._kernels.threads import map_chunks
 both_busy = threading.Barrier(2, timeout=30)
 
 def total(values):

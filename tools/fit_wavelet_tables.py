@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from imgquant.cluster.lloyd import Lloyd, Rules
+from imgquant.cluster.lloyd import Lloyd
+from imgquant.cluster.rules import Rules
 from imgquant.cluster.tiles import Tiles
 from imgquant.codec.wavelet import coefficients, transform
 from imgquant.codec.wavelet.layout import MAX_LEVELS, Stripe, level_count

@@ -17,8 +17,8 @@ from imgquant.errors import ImgquantError
 
 if TYPE_CHECKING:
     from imgquant.cli.outputs import Target
-    from imgquant.codec.compress import Recipe
     from imgquant.imagefile.picture import Picture
+    from imgquant.options.compress import CompressOptions
 
 _BLOCKS = "Blocks of pixels (the default)"
 _TARGET = "A target, for much smaller files"
@@ -90,10 +90,10 @@ def compress(
     """
     from imgquant.cli.inputs import IMAGE_SUFFIXES
     from imgquant.cli.runner import Runner
-    from imgquant.codec.compress import Recipe
+    from imgquant.options.compress import CompressOptions
 
     with usage_errors():
-        recipe = Recipe.checked(**chosen)
+        recipe = CompressOptions(**chosen)
     runner = Runner(inputs, IMAGE_SUFFIXES, (".ivq",), output, force, scheduler=scheduler)
     job = partial(_compress_file, recipe, skip_existing, compare)
     for reports in runner.run(job, "Compressing"):
@@ -108,7 +108,7 @@ def compress(
 
 
 def _compress_file(
-    recipe: "Recipe", skip_existing: bool, compare: bool, target: "Target"
+    recipe: "CompressOptions", skip_existing: bool, compare: bool, target: "Target"
 ) -> list[Report]:
     """Compress every frame of a file; a report for each."""
     from imgquant.codec.compress import compress_picture
@@ -142,7 +142,7 @@ def _compress_file(
     return reports
 
 
-def _is_done(path: Path, picture: "Picture", recipe: "Recipe", target: "Target") -> bool:
+def _is_done(path: Path, picture: "Picture", recipe: "CompressOptions", target: "Target") -> bool:
     """Cameras repeat their file names, so a name alone proves nothing."""
     from imgquant.codec.compress import was_made_from
     from imgquant.codec.decompress import info

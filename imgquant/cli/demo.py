@@ -30,8 +30,9 @@ def demo(output: Path, force: bool) -> None:
     from imgquant.cli.overview import show_clusters
     from imgquant.codec.container import MAGIC
     from imgquant.codec.decompress import read_ivq
+    from imgquant.imagefile.notes import read_note
     from imgquant.imagefile.picture import Picture
-    from imgquant.imagefile.write import encode_image, read_note
+    from imgquant.imagefile.write import encode_image
 
     def write(name: str, content: bytes) -> Path:
         path = output / name

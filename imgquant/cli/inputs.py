@@ -52,7 +52,7 @@ def without_earlier_outputs(inputs: list[Input]) -> list[Input]:
 
     One that is named after another input is dropped; so is one found in a folder, beside originals.
     """
-    from imgquant.imagefile.write import read_note
+    from imgquant.imagefile.notes import read_note
 
     if len(inputs) == 1:
         return inputs

@@ -10,15 +10,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from imgquant._threads import map_chunks
+from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.cli.console import Report
 from imgquant.cli.outputs import Guard, Target
 from imgquant.errors import ImgquantError
+from imgquant.imagefile.notes import read_note
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import open_input
-from imgquant.imagefile.write import encode_image, read_note
-from imgquant.segmentation.result import LabelledImage
+from imgquant.imagefile.write import encode_image
+from imgquant.labels.result import LabelledImage
 
 
 @dataclass(frozen=True)

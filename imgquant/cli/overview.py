@@ -12,10 +12,11 @@ from imgquant.cli.console import Report, decibels, printable, remark, route, sho
 from imgquant.cli.outputs import Target
 from imgquant.cli.runner import Runner
 from imgquant.color import parse_color
+from imgquant.imagefile.display import display_span, thumbnail
+from imgquant.imagefile.notes import read_note
 from imgquant.imagefile.picture import Picture
-from imgquant.imagefile.write import display_span, read_note, thumbnail
-from imgquant.segmentation.result import LabelledImage
-from imgquant.segmentation.table import encode_table
+from imgquant.labels.result import LabelledImage
+from imgquant.labels.table import encode_table
 
 _MAX_FIGURE_ROWS = 12
 _PANEL_PIXELS = 640

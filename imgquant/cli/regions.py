@@ -60,12 +60,11 @@ def regions(
     from imgquant.cli.runner import Runner
     from imgquant.imagefile.read import as_picture
     from imgquant.imagefile.write import SUFFIXES
-    from imgquant.segmentation.regions.regions import checked_count
-    from imgquant.segmentation.settings import Settings
+    from imgquant.options.labelling import RegionOptions
 
     given: Any = {name: value for name, value in chosen.items() if value not in (None, ())}
     with usage_errors():
-        count, settings = checked_count(count), Settings().updated(given)
+        settings = RegionOptions(n=count).updated(given)
     also_read = [mask] if mask else []
     runner = Runner(inputs, IMAGE_SUFFIXES, SUFFIXES, output, force, also_read, scheduler)
     overview = Overview(runner, table, figure, skip_existing, ("n", RegionFiles.ROWS))

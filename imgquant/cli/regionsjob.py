@@ -15,13 +15,14 @@ from imgquant.cli.labelfiles import LabelFiles, fingerprint_of
 from imgquant.cli.outputs import Target
 from imgquant.cli.overview import Outcome, area_lines
 from imgquant.errors import NoPixelsError
+from imgquant.imagefile.display import to_display
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import open_frames
-from imgquant.imagefile.write import default_suffix, to_display
-from imgquant.segmentation.regions.regions import find_regions
-from imgquant.segmentation.regions.result import Regions
-from imgquant.segmentation.result import LabelledImage
-from imgquant.segmentation.settings import Settings
+from imgquant.imagefile.write import default_suffix
+from imgquant.labels.result import LabelledImage
+from imgquant.options.labelling import RegionOptions
+from imgquant.regiontree.regions import find_regions
+from imgquant.regiontree.result import Regions
 
 _TAG = ".regions"
 
@@ -48,7 +49,7 @@ class RegionsJob:
     """
 
     count: int | None
-    settings: Settings
+    settings: RegionOptions
     mask: Picture | None
     files: RegionFiles
     pictured: frozenset[str]
@@ -76,7 +77,7 @@ class RegionsJob:
 
     def _divide(self, picture: Picture, is_frame: bool) -> "Regions | _Blank":
         try:
-            return find_regions(picture, self.count, self.mask, self.settings)
+            return find_regions(picture, self.mask, self.settings)
         except NoPixelsError:
             if not is_frame:
                 raise

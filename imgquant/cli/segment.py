@@ -115,8 +115,8 @@ def segment(
     from imgquant.errors import whole_number
     from imgquant.imagefile.read import as_picture
     from imgquant.imagefile.write import SUFFIXES
-    from imgquant.segmentation.palettefile import as_palette, encode_palette, names_a_file
-    from imgquant.segmentation.settings import MAX_CLUSTERS, Settings
+    from imgquant.options.labelling import MAX_LABELS, SegmentOptions
+    from imgquant.palettes.palettefile import as_palette, encode_palette, names_a_file
 
     given: Any = {name: value for name, value in chosen.items() if value not in (None, ())}
     if palette is not None and (ks or shared):
@@ -125,10 +125,10 @@ def segment(
     stored = as_palette(palette_file) if palette_file else None
     with usage_errors():
         model = None if palette is None else (stored or as_palette(palette)).updated(given)
-        settings = model.settings if model else Settings().updated(given)
+        settings = model.options if model else SegmentOptions().updated(given)
         ks = (len(model),) if model else ks or (2, 3, 10)
         for k in set(ks) - {"auto"}:
-            whole_number("K", k, max(1, 0 if model else len(settings.pin)), MAX_CLUSTERS)
+            whole_number("K", k, max(1, 0 if model else len(settings.pin)), MAX_LABELS)
 
     also_read = [path for path in (mask, palette_file) if path]
     runner = Runner(inputs, IMAGE_SUFFIXES, SUFFIXES, output, force, also_read, scheduler)

@@ -16,14 +16,14 @@ from imgquant.errors import ImgquantError, NoPixelsError
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import Frames, open_frames
 from imgquant.imagefile.write import default_suffix
-from imgquant.segmentation.fitting import AUTO_KS, ClusterCount, fit_samples
-from imgquant.segmentation.palette import Palette
-from imgquant.segmentation.palettefile import encode_palette
-from imgquant.segmentation.pooling import MixedUnitsError, pool
+from imgquant.options.labelling import SegmentOptions
+from imgquant.palettes.fitting import AUTO_KS, ClusterCount, fit_samples
+from imgquant.palettes.palette import Palette
+from imgquant.palettes.palettefile import encode_palette
+from imgquant.palettes.pooling import MixedUnitsError, pool
+from imgquant.palettes.samples import Samples
 from imgquant.segmentation.result import Segmentation
-from imgquant.segmentation.samples import Samples
 from imgquant.segmentation.segment import Segmenter, empty_segmentation, shared_samples
-from imgquant.segmentation.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class SegmentJob:
     """
 
     ks: tuple[ClusterCount, ...]
-    settings: Settings
+    settings: SegmentOptions
     mask: Picture | None
     files: LabelFiles
     pictured: frozenset[str]
@@ -123,7 +123,10 @@ class SegmentJob:
             if len(frames) > 1:
                 return self._fit([self._pool(frames)])
             samples = Segmenter(frames[0], self.mask, self.settings).samples
-            return {k: fit_samples(samples, k, self.settings) for k in self.ks}
+            return {
+                k: fit_samples(samples, k, self.settings).remembering(self.settings)
+                for k in self.ks
+            }
 
     def _gather(self, target: Target) -> Samples:
         with open_frames(target.source) as frames:
@@ -134,7 +137,9 @@ class SegmentJob:
 
     def _fit(self, parts: Iterable[Samples]) -> dict[ClusterCount, Palette]:
         samples = pool(parts, self.settings.seed)
-        return {k: fit_samples(samples, k, self.settings) for k in self.ks}
+        return {
+            k: fit_samples(samples, k, self.settings).remembering(self.settings) for k in self.ks
+        }
 
     @cached_property
     def _recipe(self) -> str:

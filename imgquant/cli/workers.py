@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 
-from imgquant._threads import thread_count
+from imgquant._kernels.threads import thread_count
 from imgquant.errors import ImgquantError
 
 _CONNECT_SECONDS = 3

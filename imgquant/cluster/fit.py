@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from imgquant._types import Array
-from imgquant.cluster.lloyd import Lloyd, Rules
+from imgquant.cluster.lloyd import Lloyd
 from imgquant.cluster.nearest import MAX_BOX_DIMENSIONS, Rows, label_all
+from imgquant.cluster.rules import Rules
 from imgquant.cluster.search import STRIDE, search
 from imgquant.cluster.summary import Grid, sample, summarize
 from imgquant.cluster.tiles import Tiles
@@ -29,7 +30,7 @@ class Problem:
         dtype: The precision to work in.
         rank: Gives the keys (k,) by which the caller will order the centres (k, d). Starting in
             that order saves a pass over the points.
-        care: How many times the usual effort goes into the search for a few centres.
+        effort: How many times the usual effort goes into the search for a few centres.
     """
 
     k: int
@@ -38,13 +39,13 @@ class Problem:
     pins: Array | None = None
     dtype: type = np.float32
     rank: Callable[[Array], Array] | None = None
-    care: int = 1
+    effort: int = 1
 
     def fit_tiles(self, points: Tiles, grid: Grid | None) -> Lloyd:
         """Fit to points that are in Z-order already, or that have no `grid`."""
         k, free = self.k, replace(self.rules, integer=False)
         # A cell's centroid says more about the points than one of them drawn at random does.
-        size = 768 + k * (8 * min(max(points.dimensions, 3), 6) - 6) if grid else 4096 + 96 * k
+        size = _summary_cells(k, points.dimensions) if grid else _sample_size(k)
         sizes = [size] if points.count > 2 * size else []
         if k > _FEW_CENTERS and points.count > 24 * size:
             sizes.append(8 * size)
@@ -60,7 +61,7 @@ class Problem:
             if self.rank and not self.rules.pinned:
                 centers = centers[np.argsort(self.rank(centers), kind="stable")]
             return Lloyd(points, centers, self.rules, self.rng).grow(k)
-        return self._refine(points, run, free).obey(self.rules)
+        return self._refine(points, run, free).switch_rules(self.rules)
 
     def fit(self, points: Array, weights: Array | None = None) -> tuple[Lloyd, Array]:
         """Fit to `points` (n, d). Also returns the row (n,) of `points` for each of the run's."""
@@ -114,5 +115,15 @@ class Problem:
             run = Lloyd(points, coarse.centers, rules, self.rng)
         else:
             pins = np.empty((0, points.dimensions)) if self.pins is None else self.pins
-            run = search(points, self.k, rules, self.rng, pins, self.care)
+            run = search(points, self.k, rules, self.rng, pins, self.effort)
         return run.grow(self.k).run(_REFINED_TOL, STRIDE)
+
+
+def _summary_cells(k: int, dimensions: int) -> int:
+    """More cells place the centres better, and fewer make the search quicker."""
+    cells_per_center = 18 + 8 * (min(max(dimensions, 3), 6) - 3)
+    return 768 + k * cells_per_center
+
+
+def _sample_size(k: int) -> int:
+    return 4096 + 96 * k

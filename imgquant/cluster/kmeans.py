@@ -19,7 +19,7 @@ from imgquant.errors import ImgquantError, real_number, whole_number
 
 # The search runs in float32 unless clusters are this much smaller than the whole cloud.
 _FLOAT32_RESOLUTION = 1e-4
-_CARE = 3  # Points in general have more nearly equal optima than the colours of a photo have.
+_EFFORT = 3  # Points in general have more nearly equal optima than the colours of a photo have.
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,7 +181,7 @@ class _Task:
             # One cluster must take everything. Constant vectors then count as uncorrelated.
             self.embedded[:, -1], pins = 0, pins[:0]
         return Problem(
-            min(k, len(self.shares)), self.metric.rules(len(pins)), self.rng, pins, care=_CARE
+            min(k, len(self.shares)), self.metric.rules(len(pins)), self.rng, pins, effort=_EFFORT
         )
 
     def describe(self, run: Lloyd, order: Array, stale: bool = False) -> tuple[Array, Array, float]:

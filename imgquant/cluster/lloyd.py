@@ -1,37 +1,20 @@
 """Lloyd's loop: assign each point to its nearest centre, move each centre to its points, repeat."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
 
-from imgquant._compile import kernel
-from imgquant._lanes import LANES, as_float64, bits, load, lowest_bit, store, total
+from imgquant._kernels.compile import kernel
+from imgquant._kernels.lanes import LANES, as_float64, bits, load, lowest_bit, store, total
 from imgquant._types import Array
 from imgquant.cluster.nearest import Assignment
+from imgquant.cluster.rules import Rules
 from imgquant.cluster.seeding import add_centers
 from imgquant.cluster.tiles import Tiles
 
 # Rounding can make a few labels swap for ever without lowering the objective.
 _MAX_IDLE_ROUNDS = 20
-
-
-@dataclass(frozen=True)
-class Rules:
-    """What cost is minimised, and where a centre may be.
-
-    Attributes:
-        manhattan: Sum Manhattan distances, with medians for centres, not squared Euclidean ones.
-        unit: Centres have length 1.
-        integer: Centres have whole-number coordinates. So must the points.
-        pinned: So many centres, at the start of the list, stay where they are, even if empty.
-    """
-
-    manhattan: bool = False
-    unit: bool = False
-    integer: bool = False
-    pinned: int = 0
 
 
 class Lloyd:
@@ -71,7 +54,7 @@ class Lloyd:
         self.assign()
         return self
 
-    def obey(self, rules: Rules) -> Self:
+    def switch_rules(self, rules: Rules) -> Self:
         """Go on under `rules`, which may differ from the present ones only in `integer`."""
         self.rules = rules
         if rules.integer:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from imgquant._compile import kernel
-from imgquant._lanes import LANES, bits, load, lowest_bit, smallest
+from imgquant._kernels.compile import kernel
+from imgquant._kernels.lanes import LANES, bits, load, lowest_bit, smallest
 from imgquant._types import Array
 from imgquant.cluster.tiles import EUCLIDEAN, Tiles, cost_to
 
@@ -14,9 +14,9 @@ def merge_centers(centers: Array, mass: Array, k: int, pinned: int) -> Array:
     The first `pinned` centres may absorb others, but neither move nor go.
     """
     centers = centers.copy()
-    lightness = np.zeros(len(centers))  # 1 / mass, so that a pinned centre can be infinitely heavy.
-    lightness[pinned:] = mass.max() / mass[pinned:]
-    tiles = Tiles.pack(centers, lightness.clip(max=1e30), centers.dtype)
+    inverse_mass = np.zeros(len(centers))  # So that a pinned centre can be infinitely heavy.
+    inverse_mass[pinned:] = mass.max() / mass[pinned:]
+    tiles = Tiles.pack(centers, inverse_mass.clip(max=1e30), centers.dtype)
     prices = np.zeros(len(centers))
     _merge(centers, tiles.values, tiles.weights, pinned, len(centers) - k, prices)
     return centers[prices >= 0]
@@ -24,7 +24,7 @@ def merge_centers(centers: Array, mass: Array, k: int, pinned: int) -> Array:
 
 @kernel
 def _merge(
-    centers: Array, values: Array, lightness: Array, pinned: int, merges: int, prices: Array
+    centers: Array, values: Array, inverse_mass: Array, pinned: int, merges: int, prices: Array
 ) -> None:
     """Merge in place, and mark the centres that go with a negative price.
 
@@ -47,7 +47,7 @@ def _merge(
         values[home, 0, lane] = np.inf  # Hidden, so that it does not choose itself.
         partner, price = 0, np.inf
         for tile in range(len(values)):
-            joint = load(lightness, tile) + lightness[home, lane]
+            joint = load(inverse_mass, tile) + inverse_mass[home, lane]
             offers = cost_to(values, tile, centers, leaver, EUCLIDEAN) / joint
             if smallest(offers) < price:
                 price = smallest(offers)
@@ -59,10 +59,10 @@ def _merge(
             values[home, 0, lane] = centers[leaver, 0]
             continue
         tile, slot = partner // LANES, partner % LANES
-        pull = lightness[tile, slot] / (lightness[tile, slot] + lightness[home, lane])
+        pull = inverse_mass[tile, slot] / (inverse_mass[tile, slot] + inverse_mass[home, lane])
         for axis in range(centers.shape[1]):
             centers[partner, axis] += pull * (centers[leaver, axis] - centers[partner, axis])
             values[tile, axis, slot] = centers[partner, axis]
-        lightness[tile, slot] = pull * lightness[home, lane]
+        inverse_mass[tile, slot] = pull * inverse_mass[home, lane]
         prices[leaver] = -1
         merges -= 1

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from imgquant._types import Array
-from imgquant.cluster.lloyd import Rules
+from imgquant.cluster.rules import Rules
 from imgquant.errors import ImgquantError, one_of
 
 KMEANS_METRICS = ("euclidean", "manhattan", "correlation", "mahalanobis")

@@ -5,8 +5,8 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from imgquant._compile import i64, inline, kernel, u
-from imgquant._lanes import (
+from imgquant._kernels.compile import i64, inline, kernel, u
+from imgquant._kernels.lanes import (
     LANES,
     bits,
     filled,
@@ -18,7 +18,7 @@ from imgquant._lanes import (
     total,
     where,
 )
-from imgquant._threads import map_chunks
+from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.cluster.tiles import EUCLIDEAN, Tiles, cost_to
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from imgquant._types import Array
-from imgquant.cluster.lloyd import Lloyd, Rules
+from imgquant.cluster.lloyd import Lloyd
 from imgquant.cluster.merging import merge_centers
+from imgquant.cluster.rules import Rules
 from imgquant.cluster.tiles import Tiles
 
 STRIDE = 1.7  # Overshooting the mean about halves the number of rounds.
@@ -15,7 +16,7 @@ _SWAP_BUDGET = 1_000_000_000
 
 
 def search(
-    points: Tiles, k: int, rules: Rules, rng: np.random.Generator, pins: Array, care: int
+    points: Tiles, k: int, rules: Rules, rng: np.random.Generator, pins: Array, effort: int
 ) -> Lloyd:
     """The best placing found for `k` centres, of which `pins` (rules.pinned, d) are the first."""
 
@@ -26,8 +27,8 @@ def search(
     if k == rules.pinned:
         return run
     # With few centres, one in the wrong place costs much, and an attempt costs little.
-    care = care if k <= 32 else 1
-    starts = care + (k <= 6)
+    effort = effort if k <= 32 else 1
+    starts = effort + (k <= 6)
     swaps = min(k, 8) if k <= 32 else 2 if points.dimensions <= 3 else 5
     swaps = min(swaps, _SWAP_BUDGET // (points.count * points.dimensions * k))
     best, lowest = run.centers, np.inf
@@ -35,7 +36,7 @@ def search(
         run.restart(first_centers() if attempt < starts else best)
         extra = (k if k <= 32 else k // 2) if attempt < starts else k // 7 + int(rng.integers(1, 4))
         _crowd_and_thin(run, k, extra)
-        run.run(_SETTLED_TOL / care**2, STRIDE)
+        run.run(_SETTLED_TOL / effort**2, STRIDE)
         if run.objective < lowest:
             best, lowest = run.centers, run.objective
         if lowest == 0:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from imgquant._compile import inline, kernel
-from imgquant._lanes import LANES, filled, load, multiply_add, store, total, where
+from imgquant._kernels.compile import inline, kernel
+from imgquant._kernels.lanes import LANES, filled, load, multiply_add, store, total, where
 from imgquant._types import Array
 from imgquant.cluster.nearest import Assignment
 from imgquant.cluster.tiles import cost_to

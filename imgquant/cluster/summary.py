@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from imgquant._compile import inline, kernel
-from imgquant._lanes import (
+from imgquant._kernels.compile import inline, kernel
+from imgquant._kernels.lanes import (
     LANES,
     bit_length,
     bits,

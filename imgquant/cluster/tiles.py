@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from imgquant._compile import inline, kernel, u
-from imgquant._lanes import LANES, filled, largest, load, multiply_add, smallest
-from imgquant._threads import lazy, map_chunks
+from imgquant._kernels.compile import inline, kernel, u
+from imgquant._kernels.lanes import LANES, filled, largest, load, multiply_add, smallest
+from imgquant._kernels.threads import lazy, map_chunks
 from imgquant._types import Array
 
 _VALUES_PER_TASK = 1 << 18

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from imgquant._compile import kernel
-from imgquant._lanes import filled, load, multiply_add, store
+from imgquant._kernels.compile import kernel
+from imgquant._kernels.lanes import filled, load, multiply_add, store
 from imgquant._types import Array
 from imgquant.cluster.summary import Grid
 from imgquant.cluster.tiles import Tiles

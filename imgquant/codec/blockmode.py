@@ -7,18 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from imgquant._threads import map_chunks
+from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.blocks import Blocks, from_blocks, grid_shape
 from imgquant.cluster.fit import Problem
-from imgquant.cluster.lloyd import Rules
+from imgquant.cluster.rules import Rules
 from imgquant.codec.coded import Coded
 from imgquant.codec.container import Container, damaged, pack_rows, unpack_rows
 from imgquant.codec.indices import IndexModel, tree_order
+from imgquant.options.compress import MAX_BLOCK_SIDE, MAX_CODEWORDS
 from imgquant.quality import entropy, squared_error
-
-MAX_CODEWORDS = 4096
-MAX_BLOCK_SIDE = 16
 
 _LAYOUT = struct.Struct("<BBHHI")
 _TOL = 1e-3

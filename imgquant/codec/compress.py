@@ -2,23 +2,22 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Self
 
 import numpy as np
 
 from imgquant._atomic import atomic_write
 from imgquant._types import Array, PathLike
 from imgquant.codec import blockmode
-from imgquant.codec.blockmode import MAX_BLOCK_SIDE, MAX_CODEWORDS
 from imgquant.codec.coded import Coded
 from imgquant.codec.container import MAX_SIDE, Container, describing_sections, pack_rows
-from imgquant.codec.decompress import Info, Source, decode_picture, decompress, info
+from imgquant.codec.decompress import decode_picture, decompress, info
 from imgquant.codec.wavelet.encode import Encoder
-from imgquant.errors import ImgquantError, NoPixelsError, real_number, whole_number
+from imgquant.errors import ImgquantError, NoPixelsError
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
 from imgquant.imagefile.write import encode_preview
-from imgquant.quality import peak_value, squared_error
+from imgquant.options.compress import CompressOptions
+from imgquant.quality import peak_value
 from imgquant.quality import psnr as to_psnr
 
 
@@ -78,79 +77,19 @@ def compress(
         bpp, size: A target: at most so many bits per pixel, or bytes.
         seed: For fitting the codebook. The same input and seed give the same bytes.
     """
-    recipe = Recipe.checked(codewords, block, psnr, bpp, size, seed)
-    return compress_picture(as_picture(image), recipe)
+    options = CompressOptions(
+        codewords=codewords, block=block, psnr=psnr, bpp=bpp, size=size, seed=seed
+    )
+    return compress_picture(as_picture(image), options)
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """The options of `compress`."""
+def compress_picture(
+    picture: Picture, options: CompressOptions, may_be_blank: bool = False, note: str = ""
+) -> Compressed:
+    """A picture with no visible pixel is an error unless it `may_be_blank`, as a frame may.
 
-    codewords: int
-    block: tuple[int, int]
-    psnr: float | None
-    bpp: float | None
-    size: int | None
-    seed: int
-
-    @classmethod
-    def checked(
-        cls, codewords: int | None, block: tuple[int, int] | None, psnr: float | None,
-        bpp: float | None, size: int | None, seed: int,
-    ) -> Self:  # fmt: skip
-        if (targets := sum(target is not None for target in (psnr, bpp, size))) > 1:
-            raise ImgquantError("give only one target: psnr, bpp or size")
-        if targets and not (codewords is None and block is None):
-            raise ImgquantError("a target chooses the codebook, so leave out codewords and block")
-        block = (2, 2) if block is None else block
-        if np.shape(block) != (2,):
-            raise ImgquantError(
-                f"block must be a height and a width, such as (2, 2), not {block!r}"
-            )
-        down, across = (whole_number("a block's side", n, 1, MAX_BLOCK_SIDE) for n in block)
-        return cls(
-            whole_number("codewords", 200 if codewords is None else codewords, 1, MAX_CODEWORDS),
-            (down, across),
-            None if psnr is None else real_number("psnr", psnr, high=1000),
-            None if bpp is None else real_number("bpp", bpp, high=1e9),
-            None if size is None else int(real_number("size", size, high=1e18)),
-            whole_number("seed", seed, 0),
-        )
-
-    @property
-    def mode(self) -> str:
-        return "blocks" if (self.psnr, self.bpp, self.size) == (None,) * 3 else "wavelet"
-
-    def byte_limit(self, pixels: int) -> int:
-        return int((self.bpp or 0) * pixels / 8) if self.size is None else self.size
-
-    def is_met_by(self, header: Info) -> bool:
-        if header.mode != self.mode:
-            return False
-        if self.mode == "blocks":
-            nominal = math.log2(self.codewords) / math.prod(self.block)
-            return (header.block, header.nominal_bpp) == (self.block, nominal)
-        if self.psnr is not None:
-            return header.psnr >= self.psnr
-        return header.size <= self.byte_limit(header.width * header.height)
-
-
-def was_made_from(data: Source, picture: Picture) -> bool:
-    """Whether an .ivq file is exactly as far from `picture` as it says it is from its original."""
-    header, shape = info(data), np.atleast_3d(picture.pixels).shape
-    stored = (header.height, header.width, header.channels), f"uint{header.depth}"
-    if stored != (shape, picture.pixels.dtype.name):
-        return False
-    decoded, alpha = decode_picture(data), picture.alpha
-    if alpha is not None and not np.array_equal(alpha, np.asarray(decoded.alpha)):
-        return False
-    visible = None if alpha is None else alpha > 0
-    error = squared_error(picture.color, decoded.color, visible)
-    return math.isclose(_quality(error, picture.color, visible), header.psnr, rel_tol=1e-12)
-
-
-def compress_picture(picture: Picture, recipe: Recipe, may_be_blank: bool = False) -> Compressed:
-    """A picture with no visible pixel is an error unless it `may_be_blank`, as a frame may."""
+    `note`, hex digits such as a fingerprint, is stored in the file.
+    """
     color, alpha = picture.color, picture.alpha
     if color.dtype.kind == "f":
         raise ImgquantError(
@@ -160,6 +99,8 @@ def compress_picture(picture: Picture, recipe: Recipe, may_be_blank: bool = Fals
     if max(height, width) > MAX_SIDE:
         raise ImgquantError(f"a side of an .ivq image has at most {MAX_SIDE:,} pixels")
     sections = describing_sections(picture.profile, picture.metadata)
+    if note:
+        sections.append((b"F", bytes.fromhex(note)))
     visible = None
     if alpha is not None:
         sections.append((b"A", pack_rows(alpha)))
@@ -170,11 +111,12 @@ def compress_picture(picture: Picture, recipe: Recipe, may_be_blank: bool = Fals
         elif not alpha.all():
             visible = alpha > 0
 
-    file = Container(recipe.mode, width, height, channels, 8 * color.itemsize, 0, 0, sections)
-    if recipe.mode == "blocks":
-        coded = blockmode.encode(color, visible, recipe.codewords, recipe.block, recipe.seed)
+    file = Container(options.mode, width, height, channels, 8 * color.itemsize, 0, 0, sections)
+    if options.mode == "blocks":
+        codewords, block = options.codewords or 200, options.block or (2, 2)
+        coded = blockmode.encode(color, visible, codewords, block, options.seed)
     else:
-        coded = _to_target(color, visible, recipe, len(file.to_bytes()))
+        coded = _to_target(color, visible, options, len(file.to_bytes()))
     data = replace(
         file,
         psnr=_quality(coded.squared_error, color, visible),
@@ -190,13 +132,15 @@ def _quality(error: int, color: Array, visible: Array | None) -> float:
     return to_psnr(error / max(1, color.shape[2] * pixels), peak_value(color))
 
 
-def _to_target(color: Array, visible: Array | None, recipe: Recipe, overhead: int) -> Coded:
+def _to_target(
+    color: Array, visible: Array | None, options: CompressOptions, overhead: int
+) -> Coded:
     """`overhead` is the bytes that the rest of the file takes."""
     encoder = Encoder(color, visible)
-    if recipe.psnr is not None:
-        return encoder.to_error(peak_value(color) ** 2 / 10 ** (recipe.psnr / 10)).coded()
+    if options.psnr is not None:
+        return encoder.to_error(peak_value(color) ** 2 / 10 ** (options.psnr / 10)).coded()
     pixels = color[..., 0].size
-    limit = recipe.byte_limit(pixels)
+    limit = options.byte_limit(pixels)
     trial = encoder.to_size(limit - overhead)
     if (smallest := trial.size + overhead) > limit:
         rate = math.ceil(smallest * 8e4 / pixels) / 1e4

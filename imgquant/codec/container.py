@@ -2,9 +2,12 @@
 
 import json
 import math
+import os
 import struct
 import zlib
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Self
 
 import imagecodecs
@@ -119,6 +122,14 @@ class Container:
             return Metadata.checked(fields.get("date"), fields.get("utc_offset"), fields.get("dpi"))
         except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise damaged("its metadata cannot be read") from error
+
+
+def read_note(path: PathLike) -> str | None:
+    """The note in a whole .ivq file, perhaps ""; None for any other file."""
+    with suppress(ImgquantError):
+        if os.path.isfile(path) and declared_pixels(path) is not None:
+            return b"".join(Container.parse(Path(path).read_bytes()).all(b"F")).hex()
+    return None
 
 
 def declared_pixels(path: PathLike) -> int | None:

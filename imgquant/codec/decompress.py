@@ -1,27 +1,24 @@
 """Reading an .ivq file."""
 
 import math
-import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
-from imgquant._types import Array, PathLike
+from imgquant._types import Array
 from imgquant.codec import blockmode
 from imgquant.codec.container import MAGIC, VERSION, Container, unpack_rows
 from imgquant.codec.wavelet import mode as wavelet
-from imgquant.errors import ImgquantError, naming, whole_number
+from imgquant.errors import naming, whole_number
 from imgquant.imagefile.picture import MAX_PIXELS, Picture, check_size, with_alpha
 from imgquant.imagefile.profiles import describes
-from imgquant.imagefile.read import open_input
-
-Source: TypeAlias = bytes | bytearray | memoryview | PathLike
+from imgquant.imagefile.read import Source, open_input
 
 _PARTS = {
     b"P": "profile",
     b"M": "metadata",
+    b"F": "fingerprint",
     b"A": "alpha",
     b"B": "codebook",
     b"W": "parameters",
@@ -123,21 +120,14 @@ def info(data: Source) -> Info:
         )
 
 
-def read_ivq(path: PathLike) -> bytes:
+def read_ivq(source: Source) -> bytes:
     """A file's bytes; only the first few if they show that it is something else."""
-    with open_input(path) as stream:
+    with open_input(source) as stream:
         start = stream.read(len(MAGIC))
         return start + stream.read() if start == MAGIC else start
 
 
 @contextmanager
 def _bytes_of(data: Source) -> Iterator[bytes]:
-    if isinstance(data, str | os.PathLike):
-        with naming(data):
-            yield read_ivq(data)
-    elif isinstance(data, bytes | bytearray | memoryview):
-        yield bytes(data)
-    else:
-        raise ImgquantError(
-            f"give the bytes or the path of an .ivq file, not {type(data).__name__}"
-        )
+    with naming(data):
+        yield read_ivq(data)

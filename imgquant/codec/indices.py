@@ -10,8 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from imgquant._compile import i64, inline, kernel, u
-from imgquant._lanes import bit_length
+from imgquant._kernels.compile import i64, inline, kernel, u
+from imgquant._kernels.lanes import bit_length
 from imgquant._types import Array
 from imgquant.codec.logistic import clamp, evidence, learn, squash
 from imgquant.codec.rangecoder import code_bit, finish, start
@@ -167,8 +167,8 @@ def _code(indices: Array, buffer: Array, decoding: bool, book: Any, state: Any) 
                 gains[gain] += miss * lean * 3 >> 14
                 by_step[step] = learn(by_step[step], miss)
                 by_sides[sides] = learn(by_sides[sides], miss)
-                low += fork - low & -bit
-                high += fork - high & bit - 1
+                low += (fork - low) & -bit
+                high += (fork - high) & (bit - 1)
 
             indices[row, column] = left = low
             surprise = 0

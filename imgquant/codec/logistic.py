@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from imgquant._compile import i64, inline, u
-from imgquant._lanes import bit_length
+from imgquant._kernels.compile import i64, inline, u
+from imgquant._kernels.lanes import bit_length
 from imgquant._types import Array
 
 LIMIT = 2559  # Log-odds are in units of 1/256, so this is about 22,000 to 1.

@@ -7,7 +7,7 @@ buffer are neither read nor written: the caller finds the position past the end.
 
 from typing import TypeAlias
 
-from imgquant._compile import i64, inline, u
+from imgquant._kernels.compile import i64, inline, u
 from imgquant._types import Array
 
 Coder: TypeAlias = tuple[int, int, int, int]

@@ -13,7 +13,7 @@ import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
-from imgquant._threads import thread_count
+from imgquant._kernels.threads import thread_count
 from imgquant._types import Array
 from imgquant.errors import ImgquantError
 from imgquant.imagefile import profiles

@@ -5,7 +5,7 @@ from functools import lru_cache
 import imagecodecs
 import numpy as np
 
-from imgquant._threads import map_chunks
+from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.color import to_linear
 from imgquant.errors import ImgquantError

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedReader
+from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias, TypeGuard
 
 import numpy as np
 from PIL import Image
@@ -15,14 +15,15 @@ from imgquant.errors import ImgquantError, naming, whole_number
 from imgquant.imagefile import heif, jpeg, pillow
 from imgquant.imagefile.picture import Frame, Picture, from_array
 
-ImageLike: TypeAlias = Array | Image.Image | PathLike | Picture
+Source: TypeAlias = PathLike | bytes | bytearray | memoryview | BinaryIO
+ImageLike: TypeAlias = Array | Image.Image | Source | Picture
 
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 
 
-def read_image(path: PathLike, frame: int = 0) -> Array:
-    """Read one frame of an image file, upright and in sRGB.
+def read_image(path: Source, frame: int = 0) -> Array:
+    """Read one frame of an image file, upright and in sRGB, from its path, its bytes or a stream.
 
     Returns:
         (H, W) grey, or (H, W, C) grey + alpha, RGB or RGBA; uint8, uint16 or float32.
@@ -32,7 +33,7 @@ def read_image(path: PathLike, frame: int = 0) -> Array:
         return np.require(frames[index].in_srgb().pixels, requirements="W")
 
 
-def read_frames(path: PathLike) -> list[Array]:
+def read_frames(path: Source) -> list[Array]:
     """Read every frame of an animation or page of a document, each as `read_image` would."""
     with naming(path), open_frames(path) as frames:
         return [np.require(frame.in_srgb().pixels, requirements="W") for frame in frames]
@@ -42,7 +43,7 @@ def as_picture(image: ImageLike) -> Picture:
     """An array, a Pillow image or a file's first frame, with its own values and profile."""
     if isinstance(image, Picture):
         return image
-    if isinstance(image, str | os.PathLike):
+    if is_source(image):
         with naming(image), open_frames(image) as frames:
             return frames[0]
     if isinstance(image, Image.Image):
@@ -77,7 +78,7 @@ class Frames:
 
 
 @contextmanager
-def open_frames(path: PathLike) -> Iterator[Frames]:
+def open_frames(path: Source) -> Iterator[Frames]:
     """Open an image file, whatever its name says that it is. Errors do not name the file."""
     with open_input(path) as stream:
         with _decoding():
@@ -85,11 +86,28 @@ def open_frames(path: PathLike) -> Iterator[Frames]:
         yield frames
 
 
-def open_input(path: PathLike) -> BufferedReader:
+def is_source(value: object) -> TypeGuard[Source]:
+    is_stream = hasattr(value, "read")
+    return is_stream or isinstance(value, str | os.PathLike | bytes | bytearray | memoryview)
+
+
+def open_input(source: Source) -> BinaryIO:
+    """A stream that can seek. One that is given is read from where it stands, and left open."""
+    if not is_source(source):
+        raise ImgquantError(f"give a path, bytes or a stream, not {type(source).__name__}")
     try:
-        return Path(path).open("rb")
+        if isinstance(source, str | os.PathLike):
+            if (stream := Path(source).open("rb")).seekable():  # noqa: SIM115
+                return stream
+            with stream:  # A pipe.
+                return BytesIO(stream.read())
+        return BytesIO(source.read() if hasattr(source, "read") else source)
     except OSError as error:
-        raise ImgquantError(str(error.strerror).lower()) from error
+        raise ImgquantError(str(error.strerror or error).lower()) from error
+    except (TypeError, UnicodeDecodeError) as error:
+        raise ImgquantError("the stream gives text: open it in binary mode") from error
+    except ValueError as error:  # A closed stream, or a name with a NUL in it.
+        raise ImgquantError(str(error)) from error
 
 
 def _loaders(stream: BinaryIO) -> list[Frame]:

@@ -4,8 +4,6 @@ import io
 import struct
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, cast
 
 import imagecodecs
@@ -14,10 +12,11 @@ from PIL import ExifTags, Image, PngImagePlugin
 
 from imgquant._types import Array
 from imgquant.errors import ImgquantError, one_of
+from imgquant.imagefile.display import thumbnail
+from imgquant.imagefile.notes import signature
 from imgquant.imagefile.picture import Metadata, Picture, strips
 
 SUFFIXES = (".png", ".tif", ".tiff")
-SOFTWARE = "imgquant"
 
 _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # By the number of channels.
 _INDEXED = 3
@@ -76,20 +75,6 @@ def encode_indexed_png(indices: Array, palette: Array, metadata: Metadata, note:
     return _png(width, depth, _INDEXED, chunks, lines, level=6)
 
 
-def read_note(path: Path) -> str | None:
-    """The note in a file that imgquant wrote, perhaps ""; None for any other file."""
-    with suppress(Exception), path.open("rb") as stream:  # Whatever cannot be parsed is not ours.
-        if path.suffix.lower() == ".png":
-            info = PngImagePlugin.PngImageFile(stream).info
-            return str(info.get("Comment", "")) if info.get("Software") == SOFTWARE else None
-        if path.suffix.lower() in SUFFIXES:
-            import tifffile
-
-            page = tifffile.TiffFile(stream).pages.first
-            return str(page.description) if page.software == SOFTWARE else None
-    return None
-
-
 def _encode_tiff(picture: Picture, note: str) -> bytes:
     import tifffile
 
@@ -109,43 +94,10 @@ def _encode_tiff(picture: Picture, note: str) -> bytes:
         compressionargs={"level": 3},
         iccprofile=picture.profile,
         metadata=None,
-        software=SOFTWARE,
-        description=note,
+        software=signature(note),
         **options,
     )
     return stream.getvalue()
-
-
-def to_display(pixels: Array, span: tuple[float, float] | None = None) -> Array:
-    """`Picture.pixels` as uint8 RGB or RGBA, with the values in `span` from black to white."""
-    picture = Picture(pixels)
-    color, alpha = picture.color, picture.alpha
-    low, high = span or display_span(color)
-    if color.dtype != np.uint8:
-        color = np.rint(np.nan_to_num((color - np.float64(low)) / (high - low)).clip(0, 1) * 255)
-    if alpha is None and color.shape[2] == 3:
-        return color.astype(np.uint8, copy=False)
-    planes = [np.broadcast_to(color, (*color.shape[:2], 3))]
-    if alpha is not None:
-        opaque = 1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max
-        planes.append(np.rint(np.nan_to_num(alpha / opaque).clip(0, 1) * 255))
-    return np.dstack(planes).astype(np.uint8)
-
-
-def display_span(color: Array) -> tuple[float, float]:
-    """The values to show as black and white, so that the picture can be seen."""
-    if color.dtype.kind != "f":
-        # Cameras on microscopes often fill only 10 to 14 of the 16 bits.
-        is_dim = color.dtype == np.uint16 and 0 < color.max() < 1 << 14
-        return 0, int(color.max() if is_dim else np.iinfo(color.dtype).max)
-    finite = np.isfinite(color)
-    return float(color.min(initial=0, where=finite)), float(color.max(initial=1, where=finite))
-
-
-def thumbnail(pixels: Array, span: tuple[float, float] | None = None, side: int = 1024) -> Array:
-    """As `to_display`, but shrunk by a whole factor to at most `side` pixels each way."""
-    factor = -(-max(pixels.shape[:2]) // side)
-    return np.asarray(Image.fromarray(to_display(pixels, span)).reduce(factor))
 
 
 def encode_preview(pixels: Array) -> bytes:
@@ -170,9 +122,7 @@ def _png(
 def _describing_chunks(
     metadata: Metadata, profile: bytes | None, note: str
 ) -> list[tuple[bytes, bytes]]:
-    chunks = [(b"tEXt", b"Software\0" + SOFTWARE.encode())]
-    if note:
-        chunks.append((b"zTXt", b"Comment\0\0" + zlib.compress(note.encode())))
+    chunks = [(b"tEXt", b"Software\0" + signature(note).encode())]
     if profile:
         chunks.append((b"iCCP", b"ICC profile\0\0" + zlib.compress(profile)))
     if metadata.dpi:

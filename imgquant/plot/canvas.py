@@ -5,7 +5,7 @@ from typing import Any
 
 import matplotlib.figure
 
-from imgquant.imagefile.write import SOFTWARE
+from imgquant.imagefile.notes import signature
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555")
@@ -14,9 +14,9 @@ MARKERS = ("o", "^", "s", "D", "v", "P", "p")
 
 # Marked as ours, and with no date, so that the same figure is the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
-    "png": {"Software": SOFTWARE},
-    "pdf": {"Creator": SOFTWARE, "CreationDate": None},
-    "svg": {"Creator": SOFTWARE, "Date": None},
+    "png": {"Software": signature()},
+    "pdf": {"Creator": signature(), "CreationDate": None},
+    "svg": {"Creator": signature(), "Date": None},
 }
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from imgquant._types import Array
 from imgquant.errors import ImgquantError
+from imgquant.imagefile.display import display_span, to_display
 from imgquant.imagefile.read import ImageLike, as_picture
-from imgquant.imagefile.write import display_span, to_display
 from imgquant.plot.canvas import Figure, figure
 
 if TYPE_CHECKING:
-    from imgquant.segmentation.result import LabelledImage
+    from imgquant.labels.result import LabelledImage
 
 _MAX_DRAWN = 3000
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from imgquant._types import Array
+from imgquant.imagefile.display import display_span, thumbnail
 from imgquant.imagefile.read import ImageLike, as_picture
-from imgquant.imagefile.write import display_span, thumbnail
 from imgquant.plot.canvas import Figure, figure
 
 if TYPE_CHECKING:
     from imgquant.codec.compress import Compressed
-    from imgquant.segmentation.result import LabelledImage
+    from imgquant.labels.result import LabelledImage
 
 _PANEL_INCHES = 3.0
 _TITLE_LINE_INCHES = 0.2

@@ -5,8 +5,8 @@ from PIL import Image
 
 from imgquant._types import Array
 from imgquant.errors import whole_number
+from imgquant.imagefile.display import to_display
 from imgquant.imagefile.read import ImageLike, as_picture
-from imgquant.imagefile.write import to_display
 
 
 def as_rgb(image: ImageLike, side: int = 1024, *, enlarge: bool = False) -> Array:

@@ -11,8 +11,8 @@ from matplotlib.collections import LineCollection
 
 from imgquant._types import Array
 from imgquant.errors import ImgquantError
+from imgquant.imagefile.display import thumbnail
 from imgquant.imagefile.read import ImageLike, as_picture
-from imgquant.imagefile.write import thumbnail
 from imgquant.plot.canvas import COLORS, Figure, figure
 from imgquant.plot.images import compare
 

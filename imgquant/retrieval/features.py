@@ -8,8 +8,8 @@ from PIL import Image
 
 from imgquant._types import Array
 from imgquant.errors import ImgquantError, whole_number
+from imgquant.imagefile.display import to_display
 from imgquant.imagefile.read import ImageLike, as_picture
-from imgquant.imagefile.write import to_display
 
 DIMENSIONS = 128
 MAX_KEYPOINTS = 2500

@@ -5,7 +5,7 @@ Points are complex numbers, so an affine map is `z -> turn * z + skew * conj(z) 
 
 import numpy as np
 
-from imgquant._compile import inline, kernel
+from imgquant._kernels.compile import inline, kernel
 from imgquant._types import Array
 from imgquant.retrieval.records import frames, places
 

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from imgquant._threads import thread_count
+from imgquant._kernels.threads import thread_count
 from imgquant._types import PathLike
 from imgquant.batch import run_batch
 from imgquant.errors import ImgquantError

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imgquant._compile import i64, kernel, u
-from imgquant._lanes import bit_count
-from imgquant._threads import map_chunks
+from imgquant._kernels.compile import i64, kernel, u
+from imgquant._kernels.lanes import bit_count
+from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.retrieval.records import RECORD
 from imgquant.retrieval.signatures import BITS

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from imgquant._compile import kernel
-from imgquant._lanes import LANES, bits, filled, load, multiply_add
+from imgquant._kernels.compile import kernel
+from imgquant._kernels.lanes import LANES, bits, filled, load, multiply_add
 from imgquant._types import Array
 from imgquant.cluster.tiles import Tiles
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from imgquant.errors import ImgquantError
 from imgquant.imagefile.folders import find_files
-from imgquant.imagefile.write import read_note
+from imgquant.imagefile.notes import read_note
 from imgquant.retrieval.store import Stamp
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from imgquant._threads import map_chunks
+from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
-from imgquant.cluster.lloyd import Lloyd, Rules
+from imgquant.cluster.lloyd import Lloyd
 from imgquant.cluster.nearest import nearest
+from imgquant.cluster.rules import Rules
 from imgquant.cluster.search import STRIDE
 from imgquant.cluster.tiles import Tiles
 from imgquant.errors import ImgquantError, whole_number

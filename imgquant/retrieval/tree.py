@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from imgquant._compile import i64, kernel
-from imgquant._lanes import LANES, bits, load, lowest_bit, smallest, store
-from imgquant._threads import map_chunks, thread_count
+from imgquant._kernels.compile import i64, kernel
+from imgquant._kernels.lanes import LANES, bits, load, lowest_bit, smallest, store
+from imgquant._kernels.threads import map_chunks, thread_count
 from imgquant._types import Array
 from imgquant.cluster.tiles import EUCLIDEAN, Tiles, cost_to
 
@@ -24,8 +24,8 @@ class Groups:
         padded = np.zeros((self._first_tile[-1] * LANES, centers.shape[1]), centers.dtype)
         padded[slots] = centers
         self._tiles = Tiles.pack(padded).values
-        self._handicaps = np.full((len(self._tiles), LANES), np.inf, np.float32)
-        self._handicaps.ravel()[slots] = 0
+        self._penalties = np.full((len(self._tiles), LANES), np.inf, np.float32)
+        self._penalties.ravel()[slots] = 0
 
     def nearest(self, points: Array, groups: Array, count: int) -> tuple[Array, Array]:
         """The `count` centres nearest to each of `points` (n, d) within its `groups` (n, p).
@@ -38,7 +38,7 @@ class Groups:
         visits = np.argsort(groups.astype(np.uint16), axis=None, kind="stable")
         _visit(
             points, visits // groups.shape[1], groups.ravel()[visits], self._tiles,
-            self._handicaps, self._first_tile, self._first_center,
+            self._penalties, self._first_tile, self._first_center,
             np.empty((1, LANES), np.float32), labels, costs,
         )  # fmt: skip
         return labels, costs
@@ -73,7 +73,7 @@ def _visit(
     visitors: Array,
     groups: Array,
     tiles: Array,
-    handicaps: Array,
+    penalties: Array,
     first_tile: Array,
     first_center: Array,
     scratch: Array,
@@ -85,7 +85,7 @@ def _visit(
     for visit in range(len(visitors)):
         point, group = visitors[visit], i64(groups[visit])
         for tile in range(first_tile[group], first_tile[group + 1]):
-            lanes = cost_to(tiles, tile, points, point, EUCLIDEAN) + load(handicaps, tile)
+            lanes = cost_to(tiles, tile, points, point, EUCLIDEAN) + load(penalties, tile)
             cost = smallest(lanes)
             while cost < costs[point, last]:
                 lane, place = lowest_bit(bits(lanes == cost)), last

@@ -3,29 +3,29 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 
-from imgquant._threads import lazy
+from imgquant._kernels.threads import lazy
 from imgquant._types import Array
 from imgquant.cluster.nearest import Assignment, label_all
 from imgquant.color import at_depth, check_unit_range
 from imgquant.errors import ImgquantError, NoPixelsError
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
+from imgquant.labels.selection import counted_pixels
+from imgquant.labels.specks import absorb_specks
+from imgquant.options.labelling import SegmentOptions
+from imgquant.palettes.dither import dither
+from imgquant.palettes.features import Features
+from imgquant.palettes.fitting import ClusterCount, fit_samples
+from imgquant.palettes.palette import Palette
+from imgquant.palettes.palettefile import PaletteLike, as_palette
+from imgquant.palettes.pooling import pool, portable
+from imgquant.palettes.samples import Samples, counted_rows
 from imgquant.quality import peak_value, psnr
-from imgquant.segmentation.dither import dither
-from imgquant.segmentation.features import Features
-from imgquant.segmentation.fitting import ClusterCount, fit_samples
-from imgquant.segmentation.palette import Palette
-from imgquant.segmentation.palettefile import PaletteLike, as_palette
-from imgquant.segmentation.pooling import pool, portable
 from imgquant.segmentation.result import Segmentation
-from imgquant.segmentation.samples import Samples, counted_rows
-from imgquant.segmentation.selection import counted_pixels
-from imgquant.segmentation.settings import Options, Settings
-from imgquant.segmentation.specks import absorb_specks
 
 
 def segment(
@@ -34,7 +34,7 @@ def segment(
     *,
     palette: PaletteLike | None = None,
     mask: ImageLike | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Segmentation:
     """Cluster an image's pixels by colour, in sRGB, and give each pixel its cluster's colour.
 
@@ -44,15 +44,14 @@ def segment(
         palette: Instead of `k`, a palette to apply, in its own order: a `Palette`, a palette file,
             or colours as a list or as "#rrggbb,#rrggbb".
         mask: An image or array (H, W). Pixels where it is black, or False, are left out.
-        **options: space, metric, spatial, pin, seed, min_size, dither, ignore, tolerance.
-            See `Options`.
+        **options: Those of the command, such as `space="lab"` or `min_size=50`.
     """
     if palette is not None and k is None:
         model = as_palette(palette).updated(options)
-        return Segmenter(as_picture(image), mask, model.settings).apply(model)
+        return Segmenter(as_picture(image), mask, model.options).apply(model)
     if k is None or palette is not None:
         raise ImgquantError("give either k, the number of clusters, or a palette")
-    return Segmenter(as_picture(image), mask, Settings().updated(options)).segment(k)
+    return Segmenter(as_picture(image), mask, SegmentOptions().updated(options)).segment(k)
 
 
 def fit_palette(
@@ -60,7 +59,7 @@ def fit_palette(
     k: ClusterCount,
     *,
     mask: ImageLike | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Palette:
     """Fit one palette to all the pixels of `images`, holding one image at a time.
 
@@ -70,18 +69,18 @@ def fit_palette(
         raise ImgquantError("images must be a list of images, even of one")
     if isinstance(images, np.ndarray) and images.ndim < 4:
         raise ImgquantError("images must be a list of images; for a grey stack, use list(stack)")
-    settings = Settings().updated(options)
-    parts = shared_samples(map(as_picture, images), mask, settings)
-    return fit_samples(pool(parts, settings.seed), k, settings)
+    checked = SegmentOptions().updated(options)
+    parts = shared_samples(map(as_picture, images), mask, checked)
+    return fit_samples(pool(parts, checked.seed), k, checked).remembering(checked)
 
 
 def shared_samples(
-    pictures: Iterable[Picture], mask: ImageLike | None, settings: Settings
+    pictures: Iterable[Picture], mask: ImageLike | None, options: SegmentOptions
 ) -> Iterator[Samples]:
     """What each picture adds to a shared palette."""
     for picture in pictures:
         with suppress(NoPixelsError):
-            yield portable(Segmenter(picture, mask, settings).samples, settings.seed)
+            yield portable(Segmenter(picture, mask, options).samples, options.seed)
 
 
 def empty_segmentation(picture: Picture, palette: Palette, asked: ClusterCount) -> Segmentation:
@@ -105,31 +104,34 @@ def _like(own: Array, colors: Array) -> Array:
 class Segmenter:
     """An image with its colours counted, ready for any number of palettes."""
 
-    def __init__(self, picture: Picture, mask: ImageLike | None, settings: Settings) -> None:
+    def __init__(self, picture: Picture, mask: ImageLike | None, options: SegmentOptions) -> None:
         self.picture = picture.in_srgb()
-        self.settings = settings
-        self.counted = counted_pixels(self.picture, mask, settings)
-        self.samples = Samples.of(self.picture.color, self.counted, settings.spatial > 0)
+        self.options = options
+        self.counted = counted_pixels(self.picture, mask, options)
+        self.samples = Samples.of(self.picture.color, self.counted, options.spatial > 0)
 
     def segment(self, k: ClusterCount) -> Segmentation:
-        return self.apply(fit_samples(self.samples, k, self.settings), k)
+        return self.apply(self.fit(k), k)
+
+    def fit(self, k: ClusterCount) -> Palette:
+        return fit_samples(self.samples, k, self.options).remembering(self.options)
 
     def apply(self, palette: Palette, asked: ClusterCount = "auto") -> Segmentation:
         """Label the image with `palette`, which may have fewer colours than were `asked` for."""
-        picture, samples, settings = self.picture, self.samples, self.settings
+        picture, samples, options = self.picture, self.samples, self.options
         colors = _like(samples.colors, palette.colors)
         embed = palette.embedding.colors_only().embed
         dtype = np.uint8 if len(palette) <= 255 else np.uint16
-        if settings.dither:
+        if options.dither:
             labels = dither(picture.color, self.counted, palette.colors, embed).astype(dtype)
         else:
             rows = self._nearest(palette)
             labels = self._on_image(
                 samples.per_pixel(np.add(rows, 1, dtype=dtype, casting="unsafe"))
             )
-        if settings.min_size > 1:
-            labels = absorb_specks(labels, embed(palette.colors), settings.min_size)
-        if settings.dither or settings.min_size > 1:
+        if options.min_size > 1:
+            labels = absorb_specks(labels, embed(palette.colors), options.min_size)
+        if options.dither or options.min_size > 1:
             samples = Samples(counted_rows(picture.color, self.counted))
             rows = counted_rows(labels[..., None], self.counted)[:, 0] - 1
 

@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 
 import imgquant as iq
 from imgquant.color import to_space
-from imgquant.segmentation.histogram import Histogram
+from imgquant.palettes.histogram import Histogram
 
 
 def disc(size=40):

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from imgquant._compile import i64, inline, kernel, u
-from imgquant._lanes import bit_length
+from imgquant._kernels.compile import i64, inline, kernel, u
+from imgquant._kernels.lanes import bit_length
 from imgquant._types import Array
 from imgquant.codec.logistic import clamp, log_scale, squash
 from imgquant.codec.rangecoder import Coder, code_bit, finish, start

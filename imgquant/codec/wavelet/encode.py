@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from imgquant._threads import lazy
+from imgquant._kernels.threads import lazy
 from imgquant._types import Array
 from imgquant.codec.coded import Coded
 from imgquant.codec.container import SECTION_OVERHEAD

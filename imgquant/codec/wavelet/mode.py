@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from imgquant._threads import map_chunks
+from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.codec.container import Container, damaged
 from imgquant.codec.wavelet import coefficients, transform

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from imgquant._compile import i32, i64, inline, kernel
-from imgquant._threads import map_chunks
+from imgquant._kernels.compile import i32, i64, inline, kernel
+from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 
 PLANE_BITS = 20  # White is about 2²⁰ whatever the depth, which leaves an int32 room for growth.

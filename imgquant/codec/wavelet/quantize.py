@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from imgquant._compile import i64, inline, kernel, u
-from imgquant._lanes import LANES, bits, load, lowest_bit, smallest
+from imgquant._kernels.compile import i64, inline, kernel, u
+from imgquant._kernels.lanes import LANES, bits, load, lowest_bit, smallest
 from imgquant._types import Array
 from imgquant.cluster.tiles import EUCLIDEAN, Tiles, cost_to
 from imgquant.codec.logistic import clamp, log_scale

@@ -6,8 +6,8 @@ rows and left half become the next level's.
 
 import numpy as np
 
-from imgquant._compile import i64, inline, kernel
-from imgquant._threads import map_chunks
+from imgquant._kernels.compile import i64, inline, kernel
+from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 
 _LIFTS = (-103949, -3472, 57862, 29066)  # Out of 65,536. They change odd and even samples in turn.

@@ -1,0 +1,1 @@
+"""All that touches Numba's internals: compiling, lanes and threads."""

@@ -1,0 +1,1 @@
+"""What is made from any label image: selections, specks, pictures and tables."""

@@ -1,0 +1,135 @@
+"""A labelled image, and the files that it can be saved as."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from imgquant._atomic import atomic_write
+from imgquant._kernels.threads import lazy
+from imgquant._types import Array, PathLike
+from imgquant.color import white_level
+from imgquant.imagefile.display import hex_colors
+from imgquant.imagefile.picture import Metadata, Picture, strips, with_alpha
+from imgquant.imagefile.write import encode_image, encode_indexed_png, encode_png, encode_preview
+
+_MAX_INDEXED = 256
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledImage:
+    """An image in which each label has one colour.
+
+    Attributes:
+        labels: (H, W) uint8 or uint16. Label i has row i − 1 of `palette`; 0 marks pixels left out.
+        palette: (k, 1) grey or (k, 3) RGB, in the input's dtype and scale.
+        counts: (k,) the exact number of pixels with each label.
+        psnr: Of `image` against the input, in dB, over the pixels that count; inf if equal.
+        alpha: (H, W) the input's own, if it had any.
+    """
+
+    labels: Array = field(repr=False)
+    palette: Array
+    counts: Array
+    psnr: float
+    alpha: Array | None = field(repr=False)
+    metadata: Metadata = field(repr=False)
+
+    @property
+    def shares(self) -> Array:
+        """(k,) each label's fraction of the pixels that count."""
+        return self.counts / max(1, self.counts.sum())
+
+    @property
+    def hex(self) -> list[str]:
+        return hex_colors(self.palette)
+
+    @property
+    def caption(self) -> str:
+        return f"K = {len(self.palette)}, {self.psnr:.1f} dB"
+
+    @lazy
+    def image(self) -> Array:
+        """(H, W[, C]) like the input. Pixels left out are transparent, or NaN among floats."""
+        return self._paint_all()
+
+    def _paint_all(self) -> Array:
+        top_row = self._painted(slice(1))
+        image = np.empty((len(self.labels), *top_row.shape[1:]), top_row.dtype)
+        for rows in strips(*self.labels.shape):
+            image[rows] = self._painted(rows)
+        return image
+
+    def mask(self, label: int) -> Array:
+        """(H, W) bool: the pixels with this label."""
+        return self.labels == label
+
+    def table(self) -> list[dict[str, Any]]:
+        """A row for each label: `label`, `hex`, `value`, `pixels` and `share`."""
+        columns = self.hex, self.palette.tolist(), self.counts.tolist(), self.shares.tolist()
+        return [
+            {"label": label, "hex": color, "value": value, "pixels": pixels, "share": share}
+            for label, (color, value, pixels, share) in enumerate(zip(*columns, strict=True), 1)
+        ]
+
+    def save(self, path: PathLike) -> None:
+        """Write `image` as a PNG, indexed whenever that is exact, or as a TIFF."""
+        with atomic_write(path) as stream:
+            stream.write(self.encode(Path(path).suffix))
+
+    def save_labels(self, path: PathLike) -> None:
+        """Write `labels` as a greyscale PNG or TIFF whose values are the labels."""
+        with atomic_write(path) as stream:
+            stream.write(encode_image(Picture(self.labels, None, self.metadata), Path(path).suffix))
+
+    def encode(self, suffix: str = ".png", note: str = "") -> bytes:
+        """The bytes that `save` writes, with `note` stored among them."""
+        if suffix.lower() != ".png":
+            return encode_image(Picture(self._paint_all(), None, self.metadata), suffix, note)
+        if indexed := self._indexed():
+            return encode_indexed_png(*indexed, self.metadata, note)
+        return encode_png(self._painted, len(self.labels), self.metadata, None, note)
+
+    def _painted(self, rows: slice) -> Array:
+        labels, is_float = self.labels[rows], self.palette.dtype.kind == "f"
+        blank = np.full_like(self.palette[:1], np.nan if is_float and self.alpha is None else 0)
+        color = np.vstack([blank, self.palette]).take(labels, axis=0)
+        if self.alpha is not None:
+            return with_alpha(color, np.where(labels > 0, self.alpha[rows], 0))
+        if is_float or not self._leaves_out:
+            return with_alpha(color, None)
+        return with_alpha(color, (labels > 0) * color.dtype.type(white_level(color.dtype)))
+
+    @property
+    def _leaves_out(self) -> bool:
+        return bool(self.counts.sum() < self.labels.size)
+
+    def _indexed(self) -> tuple[Array, Array] | None:
+        """Indices (H, W) and an RGB or RGBA palette that give `image` exactly, if there are any."""
+        k = len(self.palette)
+        if self.palette.dtype != np.uint8 or k > _MAX_INDEXED:
+            return None
+        colors = np.broadcast_to(self.palette, (k, 3))
+        if self.alpha is None and not self._leaves_out:
+            return (self.labels - 1).astype(np.uint8, copy=False), colors
+        is_used = np.zeros(1 << 16, bool)
+        for rows in strips(*self.labels.shape):
+            is_used |= np.bincount(self._pairs(rows).ravel(), minlength=1 << 16) > 0
+            if np.count_nonzero(is_used) > _MAX_INDEXED:
+                return None
+        used, ranks = np.flatnonzero(is_used), (np.cumsum(is_used) - 1).astype(np.uint8)
+        entries = np.column_stack([colors[used >> 8], used & 255]) * (used > 0)[:, None]
+        indices = np.empty(self.labels.shape, np.uint8)
+        for rows in strips(*self.labels.shape):
+            indices[rows] = ranks.take(self._pairs(rows))
+        return indices, entries.astype(np.uint8)
+
+    def _pairs(self, rows: slice) -> Array:
+        """Each pixel's palette row × 256 + alpha; 0 if left out, as no other has an alpha of 0."""
+        labels = self.labels[rows].astype(np.uint16)
+        opacity = 255 if self.alpha is None else self.alpha[rows]
+        return ((labels - 1) << 8 | opacity) * (labels > 0)
+
+    def _repr_png_(self) -> bytes:
+        return encode_preview(self.image)

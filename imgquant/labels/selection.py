@@ -1,0 +1,59 @@
+"""Which pixels count."""
+
+from functools import reduce
+
+import numpy as np
+
+from imgquant._types import Array
+from imgquant.color import check_unit_range, parse_color, white_level
+from imgquant.errors import ImgquantError, NoPixelsError
+from imgquant.imagefile.picture import Picture
+from imgquant.imagefile.read import ImageLike, as_picture
+from imgquant.options.labelling import Selection
+
+
+def counted_pixels(picture: Picture, mask: ImageLike | None, options: Selection) -> Array | None:
+    """(H, W) bool: not transparent, masked, ignored, NaN or infinite. None means every pixel."""
+    color = picture.color
+    tests = []
+    if picture.alpha is not None:
+        tests.append(picture.alpha > 0)
+    if color.dtype.kind == "f":
+        tests += [np.isfinite(color[..., channel]) for channel in range(color.shape[2])]
+    if mask is not None:
+        tests.append(_inside(as_picture(mask), color.shape[:2]))
+    for ignored in options.ignore:
+        check_unit_range(color)
+        tests.append(_differs(color, parse_color(ignored), options.tolerance))
+    if not tests or (counted := reduce(np.logical_and, tests)).all():
+        return None
+    if not counted.any():
+        raise NoPixelsError("no pixel is left: all are transparent, masked, ignored or NaN")
+    return counted
+
+
+def _inside(mask: Picture, size: tuple[int, ...]) -> Array:
+    """A cut-out keeps what is opaque; any other mask keeps what is not black."""
+    if mask.pixels.shape[:2] != size:
+        height, width = mask.pixels.shape[:2]
+        raise ImgquantError(f"the mask is {width}×{height}, but the image is {size[1]}×{size[0]}")
+    if mask.alpha is not None and not mask.alpha.all():
+        return mask.alpha > 0
+    levels = reduce(np.maximum, np.moveaxis(mask.color, 2, 0))
+    # Black and white that JPEG or a soft brush has blurred is split halfway, unlike a label image.
+    white = white_level(levels.dtype)
+    return levels > (white / 2 if levels.max() == white and white != 1 else 0)
+
+
+def _differs(color: Array, target: tuple[int, int, int], tolerance: float) -> Array:
+    scale = white_level(color.dtype) / 255
+    reach = (tolerance + 0.499) * scale  # All that rounds to within the tolerance at 8 bits.
+    differs = np.zeros(color.shape[:2], bool)
+    for channel, value in enumerate(target):
+        plane = color[..., channel % color.shape[2]]
+        low, high = value * scale - reach, value * scale + reach
+        if color.dtype.kind != "f":
+            low, high = int(np.ceil(low)), int(high)
+        differs |= plane < low
+        differs |= plane > high
+    return differs

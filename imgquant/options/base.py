@@ -1,0 +1,65 @@
+"""How an option is declared."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+from imgquant.errors import ImgquantError
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What is known of an option, besides its name and its default.
+
+    Attributes:
+        check: Given the name and a value, returns the value in its usual form, or raises.
+        group, help, metavar: For `--help`. An option with no `metavar` is a switch.
+        parse: Turns the command line's text into a value for `check`.
+        flag: The name on the command line, if that is not `--name`.
+        repeats: Whether the flag may be given several times.
+    """
+
+    check: Callable[[str, Any], Any]
+    group: str
+    help: str
+    metavar: str | None = None
+    parse: Callable[[str], Any] = str
+    flag: str | None = None
+    repeats: bool = False
+
+
+def option(default: Any, *facts: Any, **more_facts: Any) -> Any:
+    """A field of an `Options` class. The `facts` are those of a `Declaration`."""
+    return field(default=default, metadata={"declaration": Declaration(*facts, **more_facts)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Checked options. One whose default is None may also be given as None."""
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            if (value := getattr(self, item.name)) is not None or item.default is not None:
+                checked = item.metadata["declaration"].check(item.name, value)
+                object.__setattr__(self, item.name, checked)
+        self.check_together()
+
+    def check_together(self) -> None:
+        """Refuse options that contradict each other."""
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        if unknown := changes.keys() - vars(self).keys():
+            raise TypeError(f"unknown option {min(unknown)!r}; there are {', '.join(vars(self))}")
+        return replace(self, **changes)
+
+    def changes(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        defaults = {item.name: item.default for item in fields(self)}
+        return {name: value for name, value in vars(self).items() if value != defaults[name]}
+
+
+def switch(name: str, value: object) -> bool:
+    """Only true and false will do: the text "no" would count as true."""
+    if not isinstance(value, Hashable) or value not in (True, False):
+        raise ImgquantError(f"{name} must be True or False, not {value!r}")
+    return bool(value)

@@ -1,0 +1,112 @@
+"""The options of the commands that give a label image."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+from imgquant.errors import ImgquantError, one_of, real_number, whole_number
+from imgquant.options.base import Options, option, switch
+
+MAX_LABELS = 4096
+SPACES = ("rgb", "lab", "oklab")
+METRICS = ("euclidean", "manhattan", "correlation", "mahalanobis")
+
+
+def _colors(name: str, given: Any) -> tuple[str, ...]:
+    """One colour or several, as "#rrggbb"."""
+    if isinstance(given, tuple) and not given:
+        return ()
+    from imgquant.color import parse_color, to_hex
+
+    if not isinstance(given, Iterable):
+        raise ImgquantError(f"{name} must be a colour or a list of colours, not {given!r}")
+    colors: list[Any] = [given] if isinstance(given, str) else list(given)
+    if colors and isinstance(colors[0], Integral):
+        colors = [colors]
+    return tuple(dict.fromkeys(to_hex(parse_color(color)) for color in colors))
+
+
+def seed_option(group: str) -> Any:
+    help_text = "Another random start.  [default: 0]"
+    return option(0, partial(whole_number, low=0), group, help_text, "INTEGER", int)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection(Options):
+    """Which pixels count."""
+
+    ignore: tuple[str, ...] = option(
+        (), _colors, "Leaving pixels out",
+        "Leave this colour out, as in '#ffffff' or white. Repeatable.", "COLOUR", repeats=True,
+    )  # fmt: skip
+    tolerance: float = option(
+        0.0, partial(real_number, high=255), "Leaving pixels out",
+        "How far each channel may be from --ignore, 0 to 255.  [default: 0]", "LEVELS", float,
+    )  # fmt: skip
+
+    def check_together(self) -> None:
+        super().check_together()
+        if self.tolerance and not self.ignore:
+            raise ImgquantError("tolerance needs a colour to ignore")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finishing(Options):
+    """What is done to the labels afterwards."""
+
+    min_size: int = option(
+        0, partial(whole_number, low=0, high=10**12), "Finishing",
+        "Absorb smaller specks.", "PIXELS", int,
+    )  # fmt: skip
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitting(Options):
+    """How a palette is fitted."""
+
+    space: str = option(
+        "rgb", partial(one_of, choices=SPACES), "Clusters",
+        "Where colours are compared: rgb (the default), lab or oklab.", "NAME", str.lower,
+    )  # fmt: skip
+    metric: str = option(
+        "euclidean", partial(one_of, choices=METRICS), "Clusters",
+        "euclidean (the default), manhattan, correlation or mahalanobis.", "NAME", str.lower,
+    )  # fmt: skip
+    spatial: float = option(
+        0.0, partial(real_number, high=1000), "Clusters",
+        "Let position count too; try 0.5.", "WEIGHT", float,
+    )  # fmt: skip
+    pin: tuple[str, ...] = option(
+        (), _colors, "Palettes",
+        "Keep this colour in the palette. Repeatable.", "COLOUR", repeats=True,
+    )  # fmt: skip
+    seed: int = seed_option("Clusters")
+
+    def check_together(self) -> None:
+        super().check_together()
+        if self.metric == "correlation" and (self.spatial or self.space != "rgb"):
+            raise ImgquantError("correlation compares RGB channels: leave out space and spatial")
+        if self.pin and self.spatial:
+            raise ImgquantError("a pinned colour has no position, so pin cannot go with spatial")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentOptions(Finishing, Selection, Fitting):
+    dither: bool = option(False, switch, "Finishing", "Floyd-Steinberg dithering.")
+
+    def check_together(self) -> None:
+        super().check_together()
+        if self.dither and (self.min_size > 1 or self.spatial):
+            raise ImgquantError("dither scatters labels, so it cannot go with min_size or spatial")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionOptions(Selection):
+    n: int | None = option(
+        None, partial(whole_number, low=1, high=MAX_LABELS), "Regions",
+        "Exactly so many, up to 4096.  [default: as many as the image seems to have]",
+        "COUNT", int, flag="-n",
+    )  # fmt: skip
+    seed: int = seed_option("Regions")

@@ -1,0 +1,1 @@
+"""Counting colours, fitting a palette, dithering, and palette files."""

@@ -1,0 +1,119 @@
+"""Palettes as files: our own JSON, GIMP's .gpl, and lists of hex colours."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from imgquant._atomic import atomic_write
+from imgquant._types import Array, PathLike
+from imgquant.cluster.metrics import Metric
+from imgquant.color import Color
+from imgquant.errors import ImgquantError, naming, one_of, real_number, whole_number
+from imgquant.imagefile.read import open_input
+from imgquant.options.labelling import SegmentOptions
+from imgquant.palettes.embedding import Embedding
+from imgquant.palettes.palette import Palette
+from imgquant.palettes.swatches import SWATCH_SUFFIXES, encode_swatches, read_swatches
+
+PaletteLike: TypeAlias = Palette | PathLike | Sequence[Color] | Array
+
+FORMAT_VERSION = 1
+SUFFIXES = (".json", *SWATCH_SUFFIXES)
+_MAX_BYTES = 1 << 22
+
+
+def as_palette(source: PaletteLike) -> Palette:
+    """A palette from a file, from "#rrggbb,#rrggbb", or from a list of colours."""
+    if isinstance(source, Palette):
+        return source
+    if isinstance(source, str) and not names_a_file(source):
+        return Palette.of(re.findall(r"[^,;\s]+", source))
+    return read_palette(source) if isinstance(source, str | os.PathLike) else Palette.of(source)
+
+
+def names_a_file(text: str) -> bool:
+    """As opposed to listing colours."""
+    return bool(re.search(r"[./\\]", text)) or os.path.isfile(text)
+
+
+def read_palette(path: PathLike) -> Palette:
+    """Read a saved palette, a GIMP palette, or hex colours, each perhaps followed by a name."""
+    with naming(path):
+        with open_input(path) as stream:
+            data = stream.read(_MAX_BYTES + 1)
+        if len(data) > _MAX_BYTES:
+            raise ImgquantError("too large to be a palette")
+        if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+            return _from_json(data)
+        entries = read_swatches(data)
+        return Palette.of([color for color, _ in entries], [name for _, name in entries])
+
+
+def save_palette(palette: Palette, path: PathLike) -> None:
+    """Write `palette` whole as JSON or, if the name ends in .gpl, its colours for GIMP."""
+    with atomic_write(path) as stream:
+        stream.write(encode_palette(palette, Path(path)))
+
+
+def encode_palette(palette: Palette, path: Path) -> bytes:
+    if (suffix := one_of("a palette's extension", path.suffix.lower(), SUFFIXES)) != ".json":
+        return encode_swatches(palette.hex, palette.names, suffix)
+    embedding, metric = palette.embedding, palette.embedding.metric
+    entries = zip(palette.hex, palette.names, palette.colors, palette.centers, strict=True)
+    document = {
+        "format": "imgquant palette",
+        "version": FORMAT_VERSION,
+        "settings": embedding.options | dict(palette.run_options),
+        "dtype": embedding.dtype,
+        "position_scale": embedding.position_scale,
+        "origin": None if metric.origin is None else metric.origin.tolist(),
+        "whitening": None if metric.whitening is None else metric.whitening.tolist(),
+        "colors": [
+            {"name": name, "hex": color, "value": value.tolist(), "center": center.tolist()}
+            for color, name, value, center in entries
+        ],
+    }
+    return json.dumps(document, indent=1, ensure_ascii=False).encode() + b"\n"
+
+
+def _from_json(data: bytes) -> Palette:
+    try:
+        document = json.loads(data)
+        if document.get("format") != "imgquant palette":
+            raise ImgquantError("this JSON file is not an imgquant palette")
+        if whole_number("version", document["version"], 1) > FORMAT_VERSION:
+            raise ImgquantError(f"palette version {document['version']} needs a newer imgquant")
+        return _from_document(document)
+    except ImgquantError:
+        raise
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+        raise ImgquantError(f"the palette is damaged ({error})") from error
+
+
+def _from_document(document: dict[str, Any]) -> Palette:
+    entries, settings = document["colors"], SegmentOptions().updated(document["settings"])
+    dtype = one_of("dtype", document["dtype"], ("uint8", "uint16", "float32", "float64"))
+    listed = Palette.of(np.array([entry["value"] for entry in entries], dtype))
+    metric = Metric.fitted(settings.metric, listed.colors[:1])
+    if metric.whitening is not None:
+        origin, whitening = (np.array(document[key], float) for key in ("origin", "whitening"))
+        metric = Metric(settings.metric, origin, whitening)
+    scale = real_number("position_scale", document["position_scale"])
+    embedding = Embedding(
+        dtype, listed.colors.shape[1], settings.space, metric, settings.spatial, scale
+    )
+    centers: Array = np.array([entry["center"] for entry in entries], embedding.precision)
+    expected = embedding.embed(listed.colors, np.zeros((len(entries), 2)))
+    if centers.shape != expected.shape or not np.isfinite([centers, expected]).all():
+        raise ValueError("its centres do not fit its settings")
+    if scale and not settings.spatial:
+        raise ValueError("it has a position scale, but no spatial weight")
+    if [entry["hex"] for entry in entries] != listed.hex:
+        raise ImgquantError("a hex colour was edited; to change colours, list them in a text file")
+    names = tuple(str(entry["name"]) for entry in entries)
+    return Palette(listed.colors, names, embedding, centers).remembering(settings)

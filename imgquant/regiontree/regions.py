@@ -1,0 +1,44 @@
+"""Dividing an image into regions."""
+
+from typing import Any
+
+from imgquant.errors import ImgquantError
+from imgquant.imagefile.picture import Picture
+from imgquant.imagefile.read import ImageLike, as_picture
+from imgquant.labels.selection import counted_pixels
+from imgquant.options.labelling import RegionOptions
+from imgquant.palettes.samples import counted_rows
+from imgquant.quality import peak_value
+from imgquant.regiontree.result import Regions
+from imgquant.regiontree.tree import MergeTree
+
+
+def regions(
+    image: ImageLike,
+    n: int | None = None,
+    *,
+    mask: ImageLike | None = None,
+    **options: Any,
+) -> Regions:
+    """Divide an image into connected regions, much as a person would.
+
+    Args:
+        image: An array (H, W[, C]), a Pillow image or a path. Transparent pixels are left out.
+        n: The number of regions, up to 4,096; by default, as many as the image seems to have.
+            There are never more than it has pixels, or fewer than a mask leaves islands.
+        mask: An image or array (H, W). Pixels where it is black, or False, are left out.
+        **options: Those of the command, such as `ignore="white"` or `seed=1`.
+    """
+    return find_regions(as_picture(image), mask, RegionOptions(n=n).updated(options))
+
+
+def find_regions(picture: Picture, mask: ImageLike | None, options: RegionOptions) -> Regions:
+    """As `regions`, for arguments that have been checked."""
+    picture = picture.in_srgb()
+    counted = counted_pixels(picture, mask, options)
+    is_float = picture.pixels.dtype.kind == "f"
+    peak = peak_value(counted_rows(picture.color, counted) if is_float else picture.pixels)
+    if peak > 1e140:
+        raise ImgquantError("values beyond 1e140 cannot be squared: scale them down")
+    tree = MergeTree.grow(picture.color, counted, options.n or 1, options.seed)
+    return Regions.of(tree, options.n or tree.natural, picture, peak)

@@ -1,0 +1,104 @@
+"""An image divided into regions."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from imgquant._kernels.threads import map_chunks
+from imgquant._types import Array
+from imgquant.color import Color, as_dtype, parse_color
+from imgquant.errors import ImgquantError, whole_number
+from imgquant.imagefile.display import display_span, to_display
+from imgquant.imagefile.picture import Picture
+from imgquant.labels.result import LabelledImage
+from imgquant.quality import psnr
+from imgquant.regiontree.tree import MergeTree
+
+_PLACE_KEYS = "centroid_y", "centroid_x", "bbox_top", "bbox_left", "bbox_bottom", "bbox_right"
+_PIXELS_PER_TASK = 1 << 18
+_PIXELS_PER_LINE_WIDTH = 1000  # Of the longer side, so that lines survive being shown on a screen.
+
+
+@dataclass(frozen=True, eq=False)
+class Regions(LabelledImage):
+    """The result of `regions`: a `LabelledImage` whose labels are connected, the largest first.
+
+    Attributes:
+        centroids: (n, 2) each region's mean row and column.
+        boxes: (n, 4) its top, left, bottom and right: it lies in `[top:bottom, left:right]`.
+        tree: The merges that led here, and those that would follow.
+        source: The input, in sRGB; not a copy.
+        peak: The value against which `psnr` is measured.
+    """
+
+    centroids: Array = field(repr=False)
+    boxes: Array = field(repr=False)
+    tree: MergeTree = field(repr=False)
+    source: Picture = field(repr=False)
+    peak: float = field(repr=False)
+
+    @classmethod
+    def of(cls, tree: MergeTree, n: int, source: Picture, peak: float) -> Self:
+        """Cut the `tree` of `source` into `n` regions, or as near to that as it can be cut."""
+        groups = tree.cut(min(max(n, tree.fewest), tree.most))
+        moments = tree.moments.grouped(groups)
+        palette = as_dtype(moments.colors, source.pixels.dtype)
+        table = np.append(0, groups + 1).astype(np.uint8 if len(palette) <= 255 else np.uint16)
+        labels = np.empty(tree.pieces.shape, table.dtype)
+
+        def paint(start: int, stop: int) -> None:
+            table.take(tree.pieces.ravel()[start:stop], out=labels.ravel()[start:stop], mode="clip")
+
+        map_chunks(paint, labels.size, _PIXELS_PER_TASK)
+        error = moments.errors(palette).sum() / moments.counts.sum() / palette.shape[1]
+        alpha = None if source.alpha is None else source.alpha.copy()
+        return cls(
+            labels, palette, moments.counts, psnr(error, peak), alpha, source.metadata,
+            moments.centroids, moments.boxes, tree, source, peak,
+        )  # fmt: skip
+
+    @property
+    def n(self) -> int:
+        return len(self.palette)
+
+    @property
+    def caption(self) -> str:
+        return f"{self.n} region{'' if self.n == 1 else 's'}"
+
+    def with_count(self, n: int) -> Self:
+        """The same image as `n` regions, from the tree: each coarser region is a union of finer."""
+        n, most = whole_number("n", n, 1), self.tree.most
+        if n > most and self.counts.sum() > most:
+            raise ImgquantError(
+                f"this tree holds up to {most:,} regions; for {n:,}, call regions(image, {n})"
+            )
+        return self.of(self.tree, n, self.source, self.peak)
+
+    def boundaries(self, width: int = 1) -> Array:
+        """(H, W) bool: lines, `width` pixels wide, wherever the label changes."""
+        width, labels = whole_number("width", width, 1), self.labels
+        lines = np.zeros(labels.shape, bool)
+        lines[:-1] = labels[:-1] != labels[1:]
+        lines[:, :-1] |= labels[:, :-1] != labels[:, 1:]
+        for step in range(1, width):  # Widen to each side in turn.
+            for view in (lines, lines.T):
+                grown = view if step % 2 else view[::-1]
+                grown[1:] |= grown[:-1]
+        return lines
+
+    def overlay(self, color: Color = "yellow", width: int | None = None) -> Array:
+        """The input as uint8 RGB or RGBA, with the boundaries drawn on it; wider if it is large."""
+        if width is None:
+            width = -(-max(self.labels.shape) // _PIXELS_PER_LINE_WIDTH)
+        ink, lines = (*parse_color(color), 255), self.boundaries(width)
+        shown = to_display(self.source.pixels, display_span(self.source.color)).copy()
+        shown[lines] = ink[: shown.shape[2]]
+        return shown
+
+    def table(self) -> list[dict[str, Any]]:
+        """As for any `LabelledImage`, with each region's centroid and bounding box."""
+        rows = zip(super().table(), self.centroids.tolist(), self.boxes.tolist(), strict=True)
+        return [
+            row | dict(zip(_PLACE_KEYS, centroid + box, strict=True)) for row, centroid, box in rows
+        ]
