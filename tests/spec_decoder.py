@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 TABLES = json.loads((Path(__file__).parents[1] / "imgquant/codec/wavelet/tables.json").read_text())
-ODDS = list(accumulate(range(2559), lambda odds, _: odds * 4_311_777_323 >> 32, initial=2**32))
+ODDS = list(accumulate(range(2559), lambda odds, _: (odds * 4_311_777_323) >> 32, initial=2**32))
 
 
 def clamp(n, limit):
@@ -23,7 +23,7 @@ class Reader:
         self.rest = iter(stream[4:])
 
     def bit(self, p=32768):
-        middle = self.low + ((self.high - self.low) * p >> 16)
+        middle = self.low + (((self.high - self.low) * p) >> 16)
         bit = int(self.code <= middle)
         self.low, self.high = (self.low, middle) if bit else (middle + 1, self.high)
         while self.low >> 24 == self.high >> 24:
@@ -84,23 +84,23 @@ def block_stripe(reader, level, rows, columns):
             total += (64 - a - b - r) * level[corner, -1, -1] + r * level[right, -1, 0]
             guess[y - 1, x - 1] = total >> 6
         near = 3 * surprise[row, column - 1] + 3 * surprise[row - 1, column]
-        doubt = 32 + (near + 2 * surprise[row - 1, column + 1] >> 3)
+        doubt = 32 + ((near + 2 * surprise[row - 1, column + 1]) >> 3)
         band, lo, hi = min((doubt >> 5).bit_length() - 1, 7), 0, k
         while hi - lo > 1:
             f = (lo + hi) >> 1
             a, b = level[lo:f].sum(axis=0) // (f - lo), level[f:hi].sum(axis=0) // (hi - f)
             n = (b - a) * 4096 // max(1, abs(b - a).sum())
             offset = int(-((a + b) * n).sum() // 2 + (n * guess).sum())
-            e = clamp(offset * (6_291_456 // doubt) >> 27, 511)
+            e = clamp((offset * (6_291_456 // doubt)) >> 27, 511)
             lean = 2048 * e // (256 + abs(e))
             sides = tuple((lo <= i < hi) * (1 + (i >= f)) for i in (left, above, right))
             gain, learning = ("gain", f, band), [(f, band, (lean + 2048) >> 7), (f, sides)]
-            t = (lean * (65536 + cells[gain]) >> 16) + sum(cells[z] >> 14 for z in learning)
+            t = ((lean * (65536 + cells[gain])) >> 16) + sum(cells[z] >> 14 for z in learning)
             bit, miss = reader.modelled(t)
-            cells[gain] += 3 * miss * lean >> 14
+            cells[gain] += (3 * miss * lean) >> 14
             for z in learning:
                 uses = cells[z] & 63
-                cells[z] += 64 * (miss * (900 // (uses + 4) + 24) >> 8) + (uses < 63)
+                cells[z] += 64 * ((miss * (900 // (uses + 4) + 24)) >> 8) + (uses < 63)
             lo, hi = (f, hi) if bit else (lo, f)
         index[row, column] = lo
         surprise[row, column] = int(4 * abs(level[lo] - guess).sum() // guess.size)
@@ -118,12 +118,12 @@ def wavelet(sections, height, width, channels, depth):
         for (c, level, o), q in wavelet_stripe(Reader(stream), stripe.shape, levels).items():
             low = stripe[c, :: 2**level, : -(-width // 2**level)]
             band = np.array_split(low[o // 2 :: 2], 2, axis=1)[o % 2]
-            delta = max(TABLES["scales"][level][o] * step >> 16, 256)
+            delta = max((TABLES["scales"][level][o] * step) >> 16, 256)
             for y, x in np.ndindex(band.shape):
                 digits = [min(abs(q[(y & ~1) + i // 2, (x & ~1) + i % 2]), 3) for i in range(4)]
                 word = TABLES["codebook"][int("".join(map(str, digits)), 4)]
                 size = word[y % 2 * 2 + x % 2] + 256 * max(abs(q[y, x]) - 3, 0)
-                band[y, x] = np.sign(q[y, x]) * (size * delta + 32768 >> 16)
+                band[y, x] = np.sign(q[y, x]) * ((size * delta + 32768) >> 16)
     for level in reversed(range(levels)):
         for low in planes[:, :: 2**level, : -(-width // 2**level)]:
             unlift(low)
@@ -136,20 +136,22 @@ def wavelet(sections, height, width, channels, depth):
             [(0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0)], weights, strict=True
         ):
             for (weight, limit), way in product(
-                zip(pair, (3 * z >> 3, 7 * z >> 2), strict=True), (1, -1)
+                zip(pair, ((3 * z) >> 3, (7 * z) >> 2), strict=True), (1, -1)
             ):
                 change += weight * (np.roll(plane, np.multiply(offset, way), (0, 1)) - plane).clip(
                     -limit, limit
                 )
         plane[2:-2, 2:-2] += change[2:-2, 2:-2] >> 8
     mixed = planes.transpose(1, 2, 0) @ np.reshape(numbers[channels:], (channels, channels)).T
-    return (numbers[:channels] + (mixed + 2 ** (31 - depth) >> 32 - depth)).clip(0, 2**depth - 1)
+    return (numbers[:channels] + ((mixed + 2 ** (31 - depth)) >> (32 - depth))).clip(
+        0, 2**depth - 1
+    )
 
 
 def unlift(lines):
     for turn, factor in enumerate((29066, 57862, -3472, -103949) if len(lines) > 1 else ()):
         mirrored = np.pad(lines, ((1, 1), (0, 0)), "reflect")
-        lines[turn % 2 :: 2] -= (factor * (mirrored[:-2] + mirrored[2:]) + 32768 >> 16)[
+        lines[turn % 2 :: 2] -= ((factor * (mirrored[:-2] + mirrored[2:]) + 32768) >> 16)[
             turn % 2 :: 2
         ]
 
@@ -163,9 +165,9 @@ def wavelet_stripe(reader, shape, levels):
     cells = [prior * 2**14 for prior in TABLES["priors"]]
 
     def decide(i, j, k=0):
-        bit, miss = reader.modelled(cells[i] + cells[j] + cells[k] >> 14)
+        bit, miss = reader.modelled((cells[i] + cells[j] + cells[k]) >> 14)
         for cell in {i, j, k}:
-            cells[cell] += 24 * miss >> 4
+            cells[cell] += (24 * miss) >> 4
         return bit
 
     bands = {}
@@ -200,7 +202,7 @@ def read_band(reader, decide, done, name, size):
 
     def hint(y, x):
         total = sum(weight * blur(band, y, x) for weight, band in zip(w[8:], others, strict=True))
-        return total + w[7] * blur((c, level + 1, o), y >> 1, x >> 1) >> 4
+        return (total + w[7] * blur((c, level + 1, o), y >> 1, x >> 1)) >> 4
 
     def mix(near, far):
         return 64 * kind + 8 * min((near >> 1).bit_length(), 7) + min((far >> 1).bit_length(), 7)
@@ -235,7 +237,7 @@ def read_band(reader, decide, done, name, size):
             if x % 16 == 0 and x + 16 <= size[1]:
                 span = range(x, x + 16)
                 total = sum(hint(y, n) + hint(y + 1, n) + 32 * m(y - 1, n) for n in span)
-                v = scale(total + 32 * (m(y, x - 1) + m(y + 1, x - 1)) >> 2)
+                v = scale((total + 32 * (m(y, x - 1) + m(y + 1, x - 1))) >> 2)
                 empty = span if v < 9 and not decide(1 + 9 * kind + v, 82 + own) else empty
             if x in empty:
                 continue
@@ -245,7 +247,7 @@ def read_band(reader, decide, done, name, size):
                 near += w[0] * m(y + n, x - 1) + w[1] * m(y - 1, x + n)
                 near += w[4] * m(y + n, x - 2) + w[5] * m(y - 2, x + n)
             far = sum(hint(*place) for place in places)
-            v = scale(near + far >> 1)
+            v = scale((near + far) >> 1)
             pending = v < 20 and decide(94 + 20 * c + v, 154 + mix(near, far))
             for i, place in enumerate(places if pending or v >= 20 else ()):
                 q[place] = number(*place, i, pending)

@@ -1,9 +1,6 @@
 """The lecture's codec: each block of pixels is replaced by the nearest of a few codewords."""
 
 import math
-import struct
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -12,16 +9,14 @@ from imgquant._types import Array
 from imgquant.blocks import Blocks, from_blocks, grid_shape
 from imgquant.cluster.fit import Problem
 from imgquant.cluster.rules import Rules
+from imgquant.codec.codebook import BLOCKS_PER_STRIPE, Codebook
 from imgquant.codec.coded import Coded
-from imgquant.codec.container import Container, damaged, pack_rows, unpack_rows
+from imgquant.codec.container import Container, damaged
 from imgquant.codec.indices import IndexModel, tree_order
-from imgquant.options.compress import MAX_BLOCK_SIDE, MAX_CODEWORDS
 from imgquant.quality import entropy, squared_error
 
-_LAYOUT = struct.Struct("<BBHHI")
 _TOL = 1e-3
 _MAX_FITTED_VALUES = 1 << 21  # A larger image's codebook is fitted on a sample of its blocks.
-_BLOCKS_PER_STRIPE = 1 << 19  # Stripes are coded apart, one to a thread; each costs about 1 kB.
 
 
 def encode(
@@ -46,13 +41,13 @@ def encode(
     # A hidden block repeats the last one shown.
     grid = indices if shown is None else indices[(np.cumsum(shown, dtype=np.int32) - 1).clip(0)]
     grid = grid.reshape(grid_shape(color.shape, block))
-    stripes = 1 if grid.size < 1 << 16 else 2 * math.ceil(grid.size / _BLOCKS_PER_STRIPE / 2)
+    stripes = 1 if grid.size < 1 << 16 else 2 * math.ceil(grid.size / BLOCKS_PER_STRIPE / 2)
     book = Codebook(entries.reshape(len(entries), *block, -1), codewords, -(-len(grid) // stripes))
     model = IndexModel.of(book.words)
 
     def code(start: int, stop: int) -> tuple[bytes, int]:
         rows = slice(start * block[0], stop * block[0])
-        rebuilt = book.rebuild(grid[start:stop], color[rows].shape)
+        rebuilt = _rebuild(book, grid[start:stop], color[rows].shape)
         error = squared_error(color[rows], rebuilt, None if visible is None else visible[rows])
         return model.encode(grid[start:stop]), error
 
@@ -76,49 +71,12 @@ def decode(container: Container) -> Array:
         if not model.decode(streams[start // book.stripe_rows], grid):
             raise damaged("a stripe has the wrong length")
         stripe = color[start * book.block[0] : stop * book.block[0]]
-        stripe[...] = book.rebuild(grid, stripe.shape)
+        stripe[...] = _rebuild(book, grid, stripe.shape)
 
     map_chunks(decode_stripe, rows, book.stripe_rows)
     return color
 
 
-@dataclass(frozen=True)
-class Codebook:
-    """Section B.
-
-    Attributes:
-        words: (k, h, w, C), in the order of `tree_order`.
-        asked: The number of codewords asked for, which k is below if the image needs no more.
-        stripe_rows: The rows of blocks in each stripe.
-    """
-
-    words: Array
-    asked: int
-    stripe_rows: int
-
-    @property
-    def block(self) -> tuple[int, int]:
-        return self.words.shape[1], self.words.shape[2]
-
-    def rebuild(self, grid: Array, size: tuple[int, ...]) -> Array:
-        vectors = self.words.reshape(len(self.words), -1).take(grid.ravel(), axis=0)
-        return from_blocks(vectors, self.block, size)
-
-    def to_bytes(self) -> bytes:
-        layout = _LAYOUT.pack(*self.block, self.asked, len(self.words), self.stripe_rows)
-        return layout + pack_rows(self.words.reshape(len(self.words), -1))
-
-    @classmethod
-    def parse(cls, container: Container) -> Self:
-        if len(body := container.one(b"B")) < _LAYOUT.size:
-            raise damaged("its codebook is too short")
-        height, width, asked, k, stripe_rows = _LAYOUT.unpack_from(body)
-        sides_fit = 1 <= height <= MAX_BLOCK_SIDE and 1 <= width <= MAX_BLOCK_SIDE
-        if not (sides_fit and 1 <= k <= asked <= MAX_CODEWORDS and stripe_rows):
-            raise damaged("its codebook is impossible")
-        columns = -(-container.width // width)
-        if (stripe_rows - 1) * columns > _BLOCKS_PER_STRIPE:
-            raise damaged("its stripes are too long")
-        shape = k, height * width * container.color_channels
-        words = unpack_rows(body[_LAYOUT.size :], shape, container.dtype)
-        return cls(words.reshape(k, height, width, -1), asked, stripe_rows)
+def _rebuild(book: Codebook, grid: Array, size: tuple[int, ...]) -> Array:
+    vectors = book.words.reshape(len(book.words), -1).take(grid.ravel(), axis=0)
+    return from_blocks(vectors, book.block, size)

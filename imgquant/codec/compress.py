@@ -9,8 +9,9 @@ from imgquant._atomic import atomic_write
 from imgquant._types import Array, PathLike
 from imgquant.codec import blockmode
 from imgquant.codec.coded import Coded
-from imgquant.codec.container import MAX_SIDE, Container, describing_sections, pack_rows
-from imgquant.codec.decompress import decode_picture, decompress, info
+from imgquant.codec.container import MAX_SIDE, VERSION, Container, describing_sections, pack_rows
+from imgquant.codec.decompress import decode_picture, decompress
+from imgquant.codec.info import info
 from imgquant.codec.wavelet.encode import Encoder
 from imgquant.errors import ImgquantError, NoPixelsError
 from imgquant.imagefile.picture import Picture
@@ -111,7 +112,9 @@ def compress_picture(
         elif not alpha.all():
             visible = alpha > 0
 
-    file = Container(options.mode, width, height, channels, 8 * color.itemsize, 0, 0, sections)
+    file = Container(
+        VERSION, options.mode, width, height, channels, 8 * color.itemsize, 0, 0, sections
+    )
     if options.mode == "blocks":
         codewords, block = options.codewords or 200, options.block or (2, 2)
         coded = blockmode.encode(color, visible, codewords, block, options.seed)

@@ -5,7 +5,8 @@ import math
 import os
 import struct
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
@@ -14,9 +15,9 @@ import imagecodecs
 import numpy as np
 
 from imgquant._types import Array, PathLike
-from imgquant.errors import ImgquantError
+from imgquant.errors import ImgquantError, naming
 from imgquant.imagefile.picture import Metadata
-from imgquant.imagefile.read import open_input
+from imgquant.imagefile.read import Source, open_input
 
 MAGIC = b"\x89IVQ"
 VERSION = 1
@@ -45,6 +46,7 @@ class Container:
         sections: Each a one-letter tag and its bytes.
     """
 
+    version: int
     mode: str
     width: int
     height: int
@@ -56,7 +58,7 @@ class Container:
 
     def to_bytes(self) -> bytes:
         fields = self.width, self.height, self.channels, self.depth, self.psnr, self.entropy_bpp
-        parts = [_HEADER.pack(MAGIC, VERSION, MODES.index(self.mode), *fields)]
+        parts = [_HEADER.pack(MAGIC, self.version, MODES.index(self.mode), *fields)]
         for tag, body in self.sections:
             parts += [_SECTION.pack(tag, len(body)), body]
         data = b"".join(parts)
@@ -91,7 +93,7 @@ class Container:
             sections.append((tag, data[start - length : start]))
         if start != end:
             raise damaged("its sections do not fill it")
-        return cls(MODES[mode], width, height, channels, depth, psnr, entropy, sections)
+        return cls(version, MODES[mode], width, height, channels, depth, psnr, entropy, sections)
 
     @property
     def dtype(self) -> type:
@@ -122,6 +124,19 @@ class Container:
             return Metadata.checked(fields.get("date"), fields.get("utc_offset"), fields.get("dpi"))
         except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise damaged("its metadata cannot be read") from error
+
+
+def read_ivq(source: Source) -> bytes:
+    """A file's bytes; only the first few if they show that it is something else."""
+    with open_input(source) as stream:
+        start = stream.read(len(MAGIC))
+        return start + stream.read() if start == MAGIC else start
+
+
+@contextmanager
+def bytes_of(data: Source) -> Iterator[bytes]:
+    with naming(data):
+        yield read_ivq(data)
 
 
 def read_note(path: PathLike) -> str | None:

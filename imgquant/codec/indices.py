@@ -153,18 +153,18 @@ def _code(indices: Array, buffer: Array, decoding: bool, book: Any, state: Any) 
                 offset = i64(forks[u(fork), u(dimensions)])
                 for axis in range(dimensions):
                     offset += forks[u(fork), axis] * guess[axis]
-                lean = i64(_SOFTEN[u(clamp(offset * scale >> 27, 511) + 511)])
+                lean = i64(_SOFTEN[u(clamp((offset * scale) >> 27, 511) + 511)])
                 gain = u(fork * _BANDS + band)
-                step = u(i64(gain) * _STEPS + (lean + 2048 >> 7))
+                step = u(i64(gain) * _STEPS + ((lean + 2048) >> 7))
                 sides = u(
                     fork * _SIDES + 9 * _side(left, low, fork, high)
                     + 3 * _side(above, low, fork, high) + _side(right, low, fork, high)
                 )  # fmt: skip
                 learnt = evidence(by_step[step]) + evidence(by_sides[sides])
-                probability = squash((lean * (65536 + gains[gain]) >> 16) + learnt)
+                probability = squash(((lean * (65536 + gains[gain])) >> 16) + learnt)
                 coder, bit = code_bit(coder, buffer, decoding, probability, i64(index >= fork))
                 miss = (bit << 16) - probability
-                gains[gain] += miss * lean * 3 >> 14
+                gains[gain] += (miss * lean * 3) >> 14
                 by_step[step] = learn(by_step[step], miss)
                 by_sides[sides] = learn(by_sides[sides], miss)
                 low += (fork - low) & -bit

@@ -14,7 +14,7 @@ def _squash_table() -> Array:
     odds, upper = 1 << 32, []
     for _ in range(LIMIT + 1):
         upper.append((odds << 16) // (odds + (1 << 32)))
-        odds = odds * _GROWTH >> 32
+        odds = (odds * _GROWTH) >> 32
     return np.array([65536 - p for p in upper[:0:-1]] + upper, np.uint16)
 
 
@@ -32,7 +32,7 @@ def clamp(value: int, limit: int) -> int:
 def log_scale(amount: int) -> int:
     """0, 1, 2, 3, 4, and from there four steps to each doubling of `amount` + 4."""
     length = bit_length(amount + 4)
-    return 4 * length - 16 + (amount + 4 >> length - 3)
+    return 4 * length - 16 + ((amount + 4) >> (length - 3))
 
 
 @inline
@@ -51,4 +51,4 @@ def evidence(cell: int) -> int:
 def learn(cell: int, miss: int) -> int:
     """The cell after a bit was `miss` / 65,536 above its probability. New cells move most."""
     uses = cell & 63
-    return cell + (miss * _RATES[u(uses)] >> 8 << 6) + (uses < 63)
+    return cell + (((miss * _RATES[u(uses)]) >> 8) << 6) + (uses < 63)

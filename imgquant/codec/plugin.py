@@ -7,7 +7,8 @@ from PIL import Image, ImageFile
 
 from imgquant.codec.compress import compress
 from imgquant.codec.container import MAGIC
-from imgquant.codec.decompress import decompress, info
+from imgquant.codec.decompress import decompress
+from imgquant.codec.info import info
 from imgquant.color import at_depth
 from imgquant.errors import ImgquantError
 

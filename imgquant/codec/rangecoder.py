@@ -20,7 +20,7 @@ _WORD = 0xFFFFFFFF
 def start(buffer: Array, decoding: bool) -> Coder:
     code = position = i64(0)
     while decoding and position < 4:
-        code = code << 8 | (buffer[position] if position < len(buffer) else 0)
+        code = (code << 8) | (buffer[position] if position < len(buffer) else 0)
         position += 1
     return i64(0), i64(_WORD), code, position
 
@@ -31,20 +31,20 @@ def code_bit(
 ) -> tuple[Coder, int]:
     """Write `bit`, or read one. `probability`, from 1 to 65,535, is that of a 1."""
     low, high, code, position = coder
-    middle = low + ((high - low) * probability >> PROBABILITY_BITS)
+    middle = low + (((high - low) * probability) >> PROBABILITY_BITS)
     bit = i64(code <= middle) if decoding else bit
     ones = -bit  # A mask, not a branch: the bit is by design hard to predict.
-    high += middle - high & ones
-    low += middle + 1 - low & ~ones
+    high += (middle - high) & ones
+    low += (middle + 1 - low) & ~ones
     while (low ^ high) >> 24 == 0:
-        code = code << 8 & _WORD
+        code = (code << 8) & _WORD
         if position < len(buffer):
             if decoding:
                 code |= buffer[u(position)]
             else:
                 buffer[u(position)] = low >> 24
         position += 1
-        low, high = low << 8 & _WORD, high << 8 & _WORD | 255
+        low, high = (low << 8) & _WORD, ((high << 8) & _WORD) | 255
     return (low, high, code, position), bit
 
 
@@ -55,6 +55,6 @@ def finish(coder: Coder, buffer: Array, decoding: bool) -> int:
     if not decoding:
         for shift in range(24, -8, -8):
             if position < len(buffer):
-                buffer[position] = low >> shift & 255
+                buffer[position] = (low >> shift) & 255
             position += 1
     return position

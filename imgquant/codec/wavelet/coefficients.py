@@ -85,9 +85,9 @@ def _decide(
     """Code one bit with the evidence of three cells, and let them learn from it."""
     buffer, decoding, cells, rate = model
     a, b, c = cells[u(first)], cells[u(second)], cells[u(third)]
-    probability = squash(a + b + c >> CELL_BITS)
+    probability = squash((a + b + c) >> CELL_BITS)
     coder, bit = code_bit(coder, buffer, decoding, probability, bit)
-    change = ((bit << 16) - probability) * rate >> 4
+    change = (((bit << 16) - probability) * rate) >> 4
     cells[u(first)], cells[u(second)], cells[u(third)] = a + change, b + change, c + change
     return coder, bit
 
@@ -108,7 +108,7 @@ def _code_excess(coder: Coder, model: Any, level: int, number: int) -> tuple[Cod
         exponent += more
     found = 1
     for shift in range(exponent - 1, -1, -1):
-        bit = number >> shift & 1
+        bit = (number >> shift) & 1
         if found == 1:
             coder, bit = _decide(coder, model, _MANTISSA + exponent, _MANTISSA, i64(0), bit)
         else:
@@ -226,7 +226,7 @@ def _code(
                 near += w4 * (known[u(first - 2)] + known[u(first + s - 2)])
                 near += w5 * (known[u(first - 2 * s)] + known[u(first - 2 * s + 1)])
                 far = hints[u(x)] + hints[u(x + 1)] + hints[u(s + x)] + hints[u(s + x + 1)]
-                level = log_scale(near + far >> 1)
+                level = log_scale((near + far) >> 1)
                 pending = 0  # Whether the block is known to hold a number that has not come yet.
                 if level < _BUSY_BLOCK:
                     pending = values[u(first)] | values[u(first + 1)]

@@ -13,7 +13,8 @@ from imgquant.codec.wavelet import coefficients, transform
 from imgquant.codec.wavelet.estimate import Estimate
 from imgquant.codec.wavelet.hidden import fill_hidden
 from imgquant.codec.wavelet.layout import level_count
-from imgquant.codec.wavelet.mode import Parameters, map_stripes, rebuild
+from imgquant.codec.wavelet.mode import map_stripes, rebuild, to_pixels
+from imgquant.codec.wavelet.parameters import Parameters
 from imgquant.codec.wavelet.pixels import FILTER_WEIGHTS, ColorAxes, fit_filter, fitted_rows
 from imgquant.codec.wavelet.quantize import codeword_counts, quantize
 from imgquant.codec.wavelet.tables import shipped
@@ -135,7 +136,9 @@ class Trial:
     @property
     def size(self) -> int:
         blank = np.zeros((self._filtered, FILTER_WEIGHTS), np.int8)
-        parameters = Parameters(self.step, self._encoder.colors, blank).to_bytes()
+        parameters = Parameters(
+            self.step, self._encoder.colors.axes, self._encoder.colors.mean, blank
+        ).to_bytes()
         return sum(SECTION_OVERHEAD + len(body) for body in (parameters, *self._streams))
 
     @property
@@ -162,6 +165,6 @@ class Trial:
             filters[channel] = fit_filter(
                 planes[channel], encoder.original_rows[channel], self.step, _FILTER_TAPS[channel]
             )
-        parameters = Parameters(self.step, encoder.colors, filters)
-        pixels = parameters.to_pixels(planes, encoder.color.dtype.type)
+        parameters = Parameters(self.step, encoder.colors.axes, encoder.colors.mean, filters)
+        pixels = to_pixels(parameters, planes, encoder.color.dtype.type)
         return parameters, squared_error(encoder.color, pixels, encoder.visible)

@@ -8,6 +8,7 @@ import numpy as np
 from imgquant._kernels.compile import i32, i64, inline, kernel
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
+from imgquant.codec.wavelet.parameters import FILTER_WEIGHTS
 
 PLANE_BITS = 20  # White is about 2²⁰ whatever the depth, which leaves an int32 room for growth.
 _AXIS_BITS = 12
@@ -16,7 +17,6 @@ _PIXELS_PER_TASK = 1 << 18
 # The filter looks at pairs of pixels on opposite sides, (down, across) from each pixel.
 _TAPS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0))
 _REACH = 2
-FILTER_WEIGHTS = 2 * len(_TAPS)
 _WEIGHT_BITS = 8
 _FITTED_PIXELS = 14_000
 
@@ -94,13 +94,13 @@ def fit_filter(decoded: Array, original_rows: Array, step: int, taps: int) -> Ar
 
 def fitted_rows(height: int, width: int) -> Array:
     """The rows on which a filter is fitted. Their spacing is odd, so they meet every phase."""
-    return np.arange(_REACH, height - _REACH, height * width // _FITTED_PIXELS | 1)
+    return np.arange(_REACH, height - _REACH, (height * width // _FITTED_PIXELS) | 1)
 
 
 def _limits(step: int) -> tuple[int, int]:
     """Differences count only up to these, so that edges stay sharp."""
     step = min(step >> 8, 1 << 17)
-    return 3 * step >> 3, 7 * step >> 2
+    return (3 * step) >> 3, (7 * step) >> 2
 
 
 @inline
@@ -173,10 +173,10 @@ def _to_pixels(
                     _add_tap(planes[channel], y, tap, low, high, for_low, for_high, line)
             for x in range(width):
                 line[x] = row[x] + (line[x] >> _WEIGHT_BITS)
-        target, half = color[y - top], 1 << shift - 1
+        target, half = color[y - top], 1 << (shift - 1)
         if channels == 1:
             for x in range(width):
-                target[x] = _sample(i64(axes[0, 0]) * lines[0, x] + half >> shift, mean[0], white)
+                target[x] = _sample((i64(axes[0, 0]) * lines[0, x] + half) >> shift, mean[0], white)
         else:
             first, second, third = lines[0], lines[1], lines[2]
             a, b, c, d, e, f = (
@@ -197,9 +197,9 @@ def _to_pixels(
             )
             for x in range(width):
                 p, q, r = first[x], second[x], third[x]
-                target[3 * x] = _sample(a * p + b * q + c * r + half >> shift, red, white)
-                target[3 * x + 1] = _sample(d * p + e * q + f * r + half >> shift, green, white)
-                target[3 * x + 2] = _sample(g * p + h * q + i * r + half >> shift, blue, white)
+                target[3 * x] = _sample((a * p + b * q + c * r + half) >> shift, red, white)
+                target[3 * x + 1] = _sample((d * p + e * q + f * r + half) >> shift, green, white)
+                target[3 * x + 2] = _sample((g * p + h * q + i * r + half) >> shift, blue, white)
 
 
 @inline

@@ -24,7 +24,7 @@ _SURELY_ZERO = 0.5
 
 def band_steps(tables: Tables, step: int) -> Array:
     """(levels, 4) the step of each band, in 256ths."""
-    return np.maximum(tables.scales.astype(np.int64) * step >> 16, 256)
+    return np.maximum((tables.scales.astype(np.int64) * step) >> 16, 256)
 
 
 def quantize(
@@ -90,7 +90,7 @@ def _quantize(
     for band in bands:
         per_step = np.float32(256 / steps[band.level, band.orientation])
         for y in range(band.height):
-            source = planes[band.channel, band.top + (y << band.level + 1), band.left :]
+            source = planes[band.channel, band.top + (y << (band.level + 1)), band.left :]
             row, guess = (
                 scaled[band.start + y * band.stride :],
                 rough[band.start + y * band.stride :],
@@ -130,7 +130,7 @@ def _quantize(
                         index = tile * LANES + lowest_bit(bits(costs == lowest))
 
                 for i in range(4):
-                    digit = index >> 6 - 2 * i & 3
+                    digit = (index >> (6 - 2 * i)) & 3
                     if values[places[i]]:
                         digit = _TOP_DIGIT + values[places[i]]
                     values[places[i]] = -digit if scaled[places[i]] < 0 else digit
@@ -182,10 +182,10 @@ def _restore(values: Array, bands: Array, steps: Array, codebook: Array, planes:
                     if row < band.height and column < band.width:
                         size = abs(i64(block[i]))
                         size = codebook[u(index), i] + 256 * (size - clamp(size, _TOP_DIGIT))
-                        size = size * step + 32768 >> 16
+                        size = (size * step + 32768) >> 16
                         place = (
                             u(band.channel),
-                            u(band.top + (row << band.level + 1)),
+                            u(band.top + (row << (band.level + 1))),
                             u(band.left + column),
                         )
                         planes[place] = -size if block[i] < 0 else size

@@ -52,10 +52,10 @@ def _lift(target: Array, before: Array, after: Array, lift: int, direction: int)
     factor = i64(np.int32(_LIFTS[lift]))
     if direction > 0:
         for i in range(len(target)):
-            target[i] += i64(np.int32(before[i] + after[i])) * factor + 32768 >> 16
+            target[i] += (i64(np.int32(before[i] + after[i])) * factor + 32768) >> 16
     else:
         for i in range(len(target)):
-            target[i] -= i64(np.int32(before[i] + after[i])) * factor + 32768 >> 16
+            target[i] -= (i64(np.int32(before[i] + after[i])) * factor + 32768) >> 16
 
 
 @kernel
