@@ -88,8 +88,10 @@ def as_dtype(values: Array, dtype: DTypeLike) -> Array:
 
 
 def brightness(colors: Array) -> Array:
-    """The luma (n,) of grey or RGB `colors` (n, C), by which clusters are ordered."""
-    return (colors * _LUMA).sum(axis=1)
+    """What clusters are ordered by (n,): the luma of `colors` (n, 3), or the mean of any others."""
+    return (
+        (colors * _LUMA).sum(axis=1) if colors.shape[1] == 3 else colors.mean(axis=1, dtype=float)
+    )
 
 
 def to_linear(signal: Array) -> Array:

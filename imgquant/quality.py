@@ -17,9 +17,14 @@ def psnr(mean_squared_error: float, peak: float) -> float:
 
 
 def peak_value(samples: Array) -> float:
-    """The peak of PSNR: an integer type's range; for floats, 1 if they fit that, or their span."""
+    """The peak of PSNR: for integers, the most that the bits in use can hold, and at least 255.
+
+    Cameras on microscopes fill only 10 to 14 of their 16 bits. For floats, which must be finite,
+    it is 1 if they fit that, or else their span.
+    """
     if samples.dtype.kind != "f":
-        return float(np.iinfo(samples.dtype).max)
+        bits = 8 if samples.itemsize == 1 else max(8, int(samples.max(initial=0)).bit_length())
+        return float((1 << bits) - 1)
     low, high = float(samples.min()), float(samples.max())
     return 1.0 if (low >= 0 and high <= 1) or low == high else high - low
 

@@ -1,6 +1,5 @@
 """An image in memory, with the little metadata that outputs keep."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
@@ -8,61 +7,64 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from imgquant._types import Array
+from imgquant.color import white_level
 from imgquant.errors import ImgquantError
+from imgquant.imagefile.metadata import Metadata as Metadata
 from imgquant.imagefile.profiles import to_srgb
 
 MAX_PIXELS = 500_000_000
-
-
-@dataclass(frozen=True)
-class Metadata:
-    """All that passes from an input to its outputs. A GPS position has no place here.
-
-    Attributes:
-        date: When the photo was taken, as EXIF writes it: "2016:05:23 10:15:00".
-        utc_offset: The time zone of `date`, such as "+03:00".
-        dpi: Pixels per inch, across and down.
-    """
-
-    date: str | None = None
-    utc_offset: str | None = None
-    dpi: tuple[float, float] | None = None
-
-    @classmethod
-    def checked(cls, date: object, utc_offset: object, dpi: Sequence[float] | None) -> Self:
-        """Keep those of a file's values that are what they claim to be."""
-        date, utc_offset = str(date).strip("\0 "), str(utc_offset).strip("\0 ")
-        across, down = (0, 0) if dpi is None else map(float, dpi)
-        return cls(
-            date if re.fullmatch(r"[0-9][0-9:\-/.T ]{7,25}", date) else None,
-            utc_offset if re.fullmatch(r"[+-][0-9]{2}:[0-9]{2}", utc_offset) else None,
-            (across, down) if 0.1 < across < 1e8 and 0.1 < down < 1e8 else None,
-        )
+MAX_BANDS = 1024
+_MAX_SAMPLES = 4 * MAX_PIXELS
 
 
 @dataclass(frozen=True)
 class Picture:
-    """Upright pixels, and what they mean.
+    """Upright pixels, and what they mean. Where a file has no data, alpha is 0 or a float is NaN.
 
     Attributes:
-        pixels: (H, W) grey, or (H, W, C) grey + alpha, RGB or RGBA; uint8, uint16 or float.
+        pixels: (H, W) grey, or (H, W, C): grey, RGB or bands, and then perhaps alpha; uint8,
+            uint16 or float.
         profile: The ICC profile of the values; None means sRGB.
+        bands: For measurements that are not colours, each one's number in the input, from 1.
+        alpha_is_mask: Whether alpha only marks where there is data, and was no channel of the file.
     """
 
     pixels: Array
     profile: bytes | None = None
     metadata: Metadata = field(default_factory=Metadata)
+    bands: tuple[int, ...] = ()
+    alpha_is_mask: bool = False
+
+    @property
+    def is_bands(self) -> bool:
+        """Whether `color` is neither grey nor RGB."""
+        return len(self.bands) > 1
 
     @property
     def color(self) -> Array:
-        """(H, W, 1) or (H, W, 3), a view."""
+        """(H, W, C) grey, RGB or bands, a view."""
         planes = np.atleast_3d(self.pixels)
-        return planes[..., : 1 if planes.shape[2] < 3 else 3]
+        return planes[..., : len(self.bands) or (1 if planes.shape[2] < 3 else 3)]
 
     @property
     def alpha(self) -> Array | None:
         """(H, W), a view."""
-        return self.pixels[..., -1] if self.pixels.shape[2:] in ((2,), (4,)) else None
+        has_alpha = np.atleast_3d(self.pixels).shape[2] > self.color.shape[2]
+        return self.pixels[..., -1] if has_alpha else None
+
+    def with_bands(self, numbers: Sequence[int]) -> Self:
+        """Only these channels, counted from 1. Alpha stays, unless it is asked for as a band."""
+        own = list(self.bands or range(1, self.color.shape[2] + 1))
+        if list(numbers) == own:
+            return self
+        alpha, planes = self.alpha, np.atleast_3d(self.pixels)
+        if alpha is not None and not self.alpha_is_mask and max(own) + 1 in numbers:
+            own, alpha = [*own, max(own) + 1], None
+        if missing := [number for number in numbers if number not in own]:
+            raise ImgquantError(f"there is no band {missing[0]}: the image has {len(own)}")
+        chosen = [own.index(number) for number in numbers] + ([] if alpha is None else [-1])
+        pixels = with_alpha(planes.take(chosen, axis=2), None)
+        return replace(self, pixels=pixels, profile=None, bands=tuple(numbers))
 
     def in_srgb(self) -> Self:
         """The same picture in sRGB values. Floats are measurements, and keep their units."""
@@ -84,7 +86,7 @@ class Picture:
             pixels = pixels[:, ::-1]
         if orientation in (5, 6, 7, 8):
             pixels = pixels.swapaxes(0, 1)
-            metadata = replace(metadata, dpi=metadata.dpi and metadata.dpi[::-1])
+            metadata = metadata.transposed()
         return replace(self, pixels=contiguous(pixels), metadata=metadata)
 
 
@@ -104,7 +106,7 @@ def strips(height: int, width: int) -> list[slice]:
 
 def contiguous(pixels: Array) -> Array:
     """`pixels` (H, W[, C]) in C order: several times quicker than NumPy's copy when C is small."""
-    if pixels.flags.c_contiguous or pixels.ndim == 2:
+    if pixels.flags.c_contiguous or pixels.ndim == 2 or pixels.shape[2] > 8:
         return np.ascontiguousarray(pixels)
     result = np.empty(pixels.shape, pixels.dtype)
     for top in range(0, len(pixels), 32):
@@ -114,7 +116,7 @@ def contiguous(pixels: Array) -> Array:
 
 
 def with_alpha(color: Array, alpha: Array | None) -> Array:
-    """Join `color` (H, W, 1 or 3) and `alpha` (H, W) into the shape of `Picture.pixels`."""
+    """Join `color` (H, W, C) and `alpha` (H, W) into the shape of `Picture.pixels`."""
     if alpha is not None:
         return np.dstack([color, alpha])
     return color[..., 0] if color.shape[2] == 1 else color
@@ -125,19 +127,46 @@ def check_size(width: int, height: int, limit: int = MAX_PIXELS) -> None:
         raise ImgquantError(f"{width:,} × {height:,} pixels is over the limit of {limit:,} pixels")
 
 
-def from_array(array: Array) -> Picture:
-    """Accept any array that has one clear meaning as an image."""
+def check_bands(width: int, height: int, bands: int) -> None:
+    check_size(width, height)
+    if bands > MAX_BANDS:
+        raise ImgquantError(f"{bands:,} bands is over the limit of {MAX_BANDS:,}")
+    if width * height * bands > _MAX_SAMPLES:
+        raise ImgquantError(
+            f"{width:,} × {height:,} pixels in {bands} bands is over the limit of "
+            f"{_MAX_SAMPLES:,} values"
+        )
+
+
+def numbered(count: int) -> tuple[int, ...]:
+    """`Picture.bands` for so many bands."""
+    return tuple(range(1, count + 1))
+
+
+def is_opaque_somewhere(channel: Array) -> bool:
+    """Whether `channel` (H, W) could be alpha. Resizing leaves floats a little off 1."""
+    if channel.dtype.kind == "f":
+        return bool(0.999 <= channel.max(initial=0, where=np.isfinite(channel)) <= 1.5)
+    return bool(channel.max() == white_level(channel.dtype))
+
+
+def from_array(array: Array, alpha: bool | None = None) -> Picture:
+    """Accept any array that has one clear meaning as an image.
+
+    `alpha` says whether the last channel is alpha. By default that of two or four is.
+    """
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
-    if array.ndim != 2 and array.shape[2:] not in ((2,), (3,), (4,)):
-        hint = "; if channels come first, move them last" if array.ndim == 3 else ""
-        raise ImgquantError(
-            f"an image has the shape (H, W), or (H, W, C) with C up to 4, not {array.shape}{hint}"
-        )
+    if array.ndim not in (2, 3):
+        raise ImgquantError(f"an image has the shape (H, W) or (H, W, C), not {array.shape}")
     if array.size == 0:
         raise ImgquantError(f"the image has no pixels: its shape is {array.shape}")
-    check_size(array.shape[1], array.shape[0])
-    return Picture(contiguous(_as_samples(array)))
+    height, width, channels = np.atleast_3d(array).shape
+    check_bands(width, height, channels)
+    if alpha and channels == 1:
+        raise ImgquantError("alpha=True needs a channel besides alpha, but the image has only one")
+    bands = channels - (channels in (2, 4) if alpha is None else alpha)
+    return Picture(contiguous(_as_samples(array)), bands=() if bands in (1, 3) else numbered(bands))
 
 
 def _as_samples(array: Array) -> Array:

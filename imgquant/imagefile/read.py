@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, TypeGuard
@@ -13,7 +14,7 @@ from PIL import Image
 from imgquant._types import Array, PathLike
 from imgquant.errors import ImgquantError, naming, whole_number
 from imgquant.imagefile import heif, jpeg, pillow
-from imgquant.imagefile.picture import Frame, Picture, from_array
+from imgquant.imagefile.picture import Frame, Picture, from_array, is_opaque_somewhere
 
 Source: TypeAlias = PathLike | bytes | bytearray | memoryview | BinaryIO
 ImageLike: TypeAlias = Array | Image.Image | Source | Picture
@@ -26,7 +27,8 @@ def read_image(path: Source, frame: int = 0) -> Array:
     """Read one frame of an image file, upright and in sRGB, from its path, its bytes or a stream.
 
     Returns:
-        (H, W) grey, or (H, W, C) grey + alpha, RGB or RGBA; uint8, uint16 or float32.
+        (H, W) grey, or (H, W, C): grey, RGB or bands, and then alpha if there is any; uint8, uint16
+        or float32.
     """
     with naming(path), open_frames(path) as frames:
         index = whole_number("frame", frame, 0, len(frames) - 1)
@@ -39,23 +41,53 @@ def read_frames(path: Source) -> list[Array]:
         return [np.require(frame.in_srgb().pixels, requirements="W") for frame in frames]
 
 
-def as_picture(image: ImageLike) -> Picture:
-    """An array, a Pillow image or a file's first frame, with its own values and profile."""
+def as_picture(image: ImageLike, alpha: bool | None = None) -> Picture:
+    """An array, a Pillow image or a file's first frame, with its own values and profile.
+
+    `alpha` says whether the last channel is alpha or a band. By default a file says so itself, and
+    the last of an array's two or four channels is alpha.
+    """
+    if alpha is not None and not isinstance(alpha, bool | np.bool_):
+        raise ImgquantError(f"alpha must be True or False, not {alpha!r}")
     if isinstance(image, Picture):
-        return image
-    if is_source(image):
+        picture = image
+    elif is_source(image):
         with naming(image), open_frames(image) as frames:
-            return frames[0]
-    if isinstance(image, Image.Image):
+            picture = frames[0]
+    elif isinstance(image, Image.Image):
         with _decoding():
-            return pillow.from_pillow(image)
+            picture = pillow.from_pillow(image)
+    else:
+        return _array_picture(image, alpha)
+    if alpha is None or alpha == (picture.alpha is not None) or picture.alpha_is_mask:
+        return picture
+    return replace(from_array(picture.in_srgb().pixels, alpha), metadata=picture.metadata)
+
+
+def _array_picture(image: object, alpha: bool | None) -> Picture:
     if np.ma.is_masked(image):
         raise ImgquantError("a masked array is not accepted: pass its data, and give a mask apart")
     try:
         array = np.asarray(image)
     except ValueError as error:
         raise ImgquantError(f"this is not an image: {error}") from error
-    return from_array(array)
+    if alpha is None and array.ndim == 3 and _has_channels_first(*array.shape):
+        raise ImgquantError(
+            f"an image has the shape (H, W, C), not {array.shape}; if channels come first, move "
+            "them last, and if these are its bands, pass alpha=False"
+        )
+    picture = from_array(array, alpha)
+    if alpha is None and picture.alpha is not None and not is_opaque_somewhere(picture.alpha):
+        raise ImgquantError(
+            f"the last of the array's {array.shape[2]} channels is nowhere opaque: pass "
+            "alpha=False if it is a band of data, or alpha=True if it is alpha"
+        )
+    return picture
+
+
+def _has_channels_first(first: int, middle: int, last: int) -> bool:
+    """Whether a shape is far likelier to be (C, H, W), as PyTorch and rasterio give it."""
+    return last > 4 and (first <= 4 < middle or 4 * first <= min(middle, last) >= 256)
 
 
 class Frames:

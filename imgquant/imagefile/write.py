@@ -100,9 +100,9 @@ def _encode_tiff(picture: Picture, note: str) -> bytes:
     return stream.getvalue()
 
 
-def encode_preview(pixels: Array) -> bytes:
+def encode_preview(image: Picture | Array) -> bytes:
     """A PNG small enough for a notebook."""
-    return encode_image(Picture(thumbnail(pixels)))
+    return encode_image(Picture(thumbnail(image)))
 
 
 def _png(

@@ -9,8 +9,8 @@ import numpy as np
 from imgquant._atomic import atomic_write
 from imgquant._kernels.threads import lazy
 from imgquant._types import Array, PathLike
-from imgquant.color import white_level
-from imgquant.imagefile.display import hex_colors
+from imgquant.color import at_depth, white_level
+from imgquant.imagefile.display import Look
 from imgquant.imagefile.picture import Metadata, Picture, strips, with_alpha
 from imgquant.imagefile.write import encode_image, encode_indexed_png, encode_png, encode_preview
 
@@ -23,10 +23,11 @@ class LabelledImage:
 
     Attributes:
         labels: (H, W) uint8 or uint16. Label i has row i − 1 of `palette`; 0 marks pixels left out.
-        palette: (k, 1) grey or (k, 3) RGB, in the input's dtype and scale.
+        palette: (k, C) grey, RGB or bands, in the input's dtype and scale.
         counts: (k,) the exact number of pixels with each label.
         psnr: Of `image` against the input, in dB, over the pixels that count; inf if equal.
         alpha: (H, W) the input's own, if it had any.
+        look: How `palette` is shown: `Look.of` the input.
     """
 
     labels: Array = field(repr=False)
@@ -35,6 +36,7 @@ class LabelledImage:
     psnr: float
     alpha: Array | None = field(repr=False)
     metadata: Metadata = field(repr=False)
+    look: Look = field(default=Look(), repr=False, kw_only=True)
 
     @property
     def shares(self) -> Array:
@@ -43,7 +45,12 @@ class LabelledImage:
 
     @property
     def hex(self) -> list[str]:
-        return hex_colors(self.palette)
+        return self.look.hex(self.palette)
+
+    @property
+    def colors(self) -> Array:
+        """(k, 3) uint8: the colours of `hex`, which for bands are false colours."""
+        return self.look.colors(self.palette)
 
     @property
     def caption(self) -> str:
@@ -61,32 +68,57 @@ class LabelledImage:
             image[rows] = self._painted(rows)
         return image
 
+    @property
+    def picture(self) -> Picture:
+        """`image`, with its metadata and bands."""
+        return Picture(self._paint_all(), None, self.metadata, self.look.bands)
+
+    @property
+    def label_picture(self) -> Picture:
+        """`labels`, with the metadata."""
+        return Picture(self.labels, None, self.metadata)
+
+    @property
+    def shown(self) -> Array:
+        """(H, W, 3 or 4) uint8: `image` in the colours of `hex`."""
+        return self._in_shown_colors()._paint_all()
+
+    def _in_shown_colors(self) -> "LabelledImage":
+        alpha = None if self.alpha is None else at_depth(np.nan_to_num(self.alpha), np.uint8)
+        return LabelledImage(self.labels, self.colors, self.counts, self.psnr, alpha, self.metadata)
+
     def mask(self, label: int) -> Array:
         """(H, W) bool: the pixels with this label."""
         return self.labels == label
 
     def table(self) -> list[dict[str, Any]]:
-        """A row for each label: `label`, `hex`, `value`, `pixels` and `share`."""
+        """A row for each label: `label`, `hex`, `value`, `pixels` and `share`.
+
+        With bands, `value` is also spread over `band_1`, `band_2` and so on.
+        """
         columns = self.hex, self.palette.tolist(), self.counts.tolist(), self.shares.tolist()
         return [
             {"label": label, "hex": color, "value": value, "pixels": pixels, "share": share}
+            | {f"band_{band}": mean for band, mean in zip(self.look.bands, value, strict=False)}
             for label, (color, value, pixels, share) in enumerate(zip(*columns, strict=True), 1)
         ]
 
     def save(self, path: PathLike) -> None:
-        """Write `image` as a PNG, indexed whenever that is exact, or as a TIFF."""
+        """Write `image` as a TIFF, or as a PNG: indexed if that is exact, and `shown` for bands."""
         with atomic_write(path) as stream:
             stream.write(self.encode(Path(path).suffix))
 
     def save_labels(self, path: PathLike) -> None:
         """Write `labels` as a greyscale PNG or TIFF whose values are the labels."""
         with atomic_write(path) as stream:
-            stream.write(encode_image(Picture(self.labels, None, self.metadata), Path(path).suffix))
+            stream.write(encode_image(self.label_picture, Path(path).suffix))
 
     def encode(self, suffix: str = ".png", note: str = "") -> bytes:
         """The bytes that `save` writes, with `note` stored among them."""
         if suffix.lower() != ".png":
-            return encode_image(Picture(self._paint_all(), None, self.metadata), suffix, note)
+            return encode_image(self.picture, suffix, note)
+        if self.look.is_bands:
+            return self._in_shown_colors().encode(suffix, note)
         if indexed := self._indexed():
             return encode_indexed_png(*indexed, self.metadata, note)
         return encode_png(self._painted, len(self.labels), self.metadata, None, note)
@@ -113,12 +145,19 @@ class LabelledImage:
         colors = np.broadcast_to(self.palette, (k, 3))
         if self.alpha is None and not self._leaves_out:
             return (self.labels - 1).astype(np.uint8, copy=False), colors
+        # Label i is index i − 1, used or not. Other opacities, and pixels left out, come after.
         is_used = np.zeros(1 << 16, bool)
         for rows in strips(*self.labels.shape):
             is_used |= np.bincount(self._pairs(rows).ravel(), minlength=1 << 16) > 0
             if np.count_nonzero(is_used) > _MAX_INDEXED:
                 return None
-        used, ranks = np.flatnonzero(is_used), (np.cumsum(is_used) - 1).astype(np.uint8)
+        most_opaque = 255 - is_used.reshape(256, 256)[:k, :0:-1].argmax(axis=1)
+        own = (np.arange(k) << 8) | most_opaque
+        used = np.append(own, np.setdiff1d(np.flatnonzero(is_used), own))
+        if len(used) > _MAX_INDEXED:
+            return None
+        ranks = np.zeros(1 << 16, np.uint8)
+        ranks[used] = np.arange(len(used))
         entries = np.column_stack([colors[used >> 8], used & 255]) * (used > 0)[:, None]
         indices = np.empty(self.labels.shape, np.uint8)
         for rows in strips(*self.labels.shape):
@@ -132,4 +171,4 @@ class LabelledImage:
         return ((labels - 1) << 8 | opacity) * (labels > 0)
 
     def _repr_png_(self) -> bytes:
-        return encode_preview(self.image)
+        return encode_preview(self.shown)

@@ -1,4 +1,4 @@
-"""Which pixels count."""
+"""Which pixels and bands count."""
 
 from functools import reduce
 
@@ -10,6 +10,13 @@ from imgquant.errors import ImgquantError, NoPixelsError
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
 from imgquant.options.labelling import Selection
+from imgquant.quality import peak_value
+
+
+def working_picture(picture: Picture, options: Selection) -> Picture:
+    """The picture that is labelled: in sRGB, with only the chosen bands. Harmless to repeat."""
+    picture = picture.in_srgb()
+    return picture.with_bands(options.bands) if options.bands else picture
 
 
 def counted_pixels(picture: Picture, mask: ImageLike | None, options: Selection) -> Array | None:
@@ -21,15 +28,24 @@ def counted_pixels(picture: Picture, mask: ImageLike | None, options: Selection)
     if color.dtype.kind == "f":
         tests += [np.isfinite(color[..., channel]) for channel in range(color.shape[2])]
     if mask is not None:
-        tests.append(_inside(as_picture(mask), color.shape[:2]))
+        tests.append(_inside(_as_mask(mask), color.shape[:2]))
     for ignored in options.ignore:
         check_unit_range(color)
+        if picture.is_bands and len(set(parse_color(ignored))) > 1:
+            raise ImgquantError(
+                f"bands have no colours, so {ignored} cannot be ignored: use a mask"
+            )
         tests.append(_differs(color, parse_color(ignored), options.tolerance))
     if not tests or (counted := reduce(np.logical_and, tests)).all():
         return None
     if not counted.any():
         raise NoPixelsError("no pixel is left: all are transparent, masked, ignored or NaN")
     return counted
+
+
+def _as_mask(mask: ImageLike) -> Picture:
+    has_alpha = isinstance(mask, np.ndarray) and mask.shape[2:] in ((2,), (4,))
+    return as_picture(mask, has_alpha or None)
 
 
 def _inside(mask: Picture, size: tuple[int, ...]) -> Array:
@@ -46,11 +62,11 @@ def _inside(mask: Picture, size: tuple[int, ...]) -> Array:
 
 
 def _differs(color: Array, target: tuple[int, int, int], tolerance: float) -> Array:
-    scale = white_level(color.dtype) / 255
+    scale = (1 if color.dtype.kind == "f" else peak_value(color)) / 255
     reach = (tolerance + 0.499) * scale  # All that rounds to within the tolerance at 8 bits.
     differs = np.zeros(color.shape[:2], bool)
-    for channel, value in enumerate(target):
-        plane = color[..., channel % color.shape[2]]
+    for channel in range(max(3, color.shape[2])):
+        plane, value = color[..., channel % color.shape[2]], target[channel % 3]
         low, high = value * scale - reach, value * scale + reach
         if color.dtype.kind != "f":
             low, high = int(np.ceil(low)), int(high)

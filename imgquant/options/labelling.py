@@ -1,5 +1,6 @@
 """The options of the commands that give a label image."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -28,6 +29,21 @@ def _colors(name: str, given: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(to_hex(parse_color(color)) for color in colors))
 
 
+def _band_numbers(name: str, given: Any) -> tuple[int, ...]:
+    """From a number, a list of them, or text such as "1,2,4-7"."""
+    if isinstance(given, str):
+        parts = [re.fullmatch(r"\s*(\d{1,4})(?:-(\d{1,4}))?\s*", part) for part in given.split(",")]
+        runs = [range(int(part[1]), int(part[2] or part[1]) + 1) if part else () for part in parts]
+        if not all(runs):
+            raise ImgquantError(f"{name} must be numbers such as 1,2,4 or 1-3, not {given!r}")
+        given = [number for run in runs for number in run]
+    listed = given if isinstance(given, Iterable) else [given]
+    numbers = tuple(whole_number("a band", number, 1) for number in listed)
+    if len(set(numbers)) < len(numbers):
+        raise ImgquantError(f"{name} names a band twice")
+    return numbers
+
+
 def seed_option(group: str) -> Any:
     help_text = "Another random start.  [default: 0]"
     return option(0, partial(whole_number, low=0), group, help_text, "INTEGER", int)
@@ -35,8 +51,12 @@ def seed_option(group: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Selection(Options):
-    """Which pixels count."""
+    """Which pixels and bands count."""
 
+    bands: tuple[int, ...] = option(
+        (), _band_numbers, "Bands",
+        "Use only these bands or channels, counted from 1, as in 1,2,4 or 1-3.", "NUMBERS",
+    )  # fmt: skip
     ignore: tuple[str, ...] = option(
         (), _colors, "Leaving pixels out",
         "Leave this colour out, as in '#ffffff' or white. Repeatable.", "COLOUR", repeats=True,
