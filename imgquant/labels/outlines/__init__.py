@@ -1,0 +1,1 @@
+"""The outlines of a label image: borders along pixel edges, then polygons, curves and SVG paths."""
