@@ -4,12 +4,11 @@ from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image
 
 from imgquant.errors import ImgquantError
 from imgquant.imagefile import profiles
-from imgquant.imagefile.picture import Frame, Picture, check_size, widen
-from imgquant.imagefile.pillow import read_metadata, tagged
+from imgquant.imagefile.exif import described
+from imgquant.imagefile.picture import Frame, Picture, check_size, unmultiply, widen
 
 
 def open_frames(stream: BinaryIO) -> list[Frame]:
@@ -32,11 +31,12 @@ def _load(image: Any) -> Picture:
     if codes and not profile:
         primaries, transfer = codes["color_primaries"], codes["transfer_characteristics"]
         profile = profiles.from_code_points(primaries, transfer)
-    exif = Image.Exif()
-    exif.load(image.info.get("exif") or b"")
-    # The decoder has already turned the pixels upright, whatever the EXIF orientation says.
     pixels = np.array(image)[:, : image.size[0]]
     if pixels.dtype == np.uint16:
         depth = image.info["bit_depth"]
         pixels = widen(pixels >> 16 - depth, (1 << depth) - 1)
-    return tagged(pixels, profile, read_metadata(exif))
+    if image.premultiplied_alpha:
+        pixels[..., :-1] = unmultiply(pixels[..., :-1], pixels[..., -1])
+    # The decoder has already turned the pixels upright, whatever the EXIF orientation says.
+    info = {"icc_profile": profile, "exif": image.info.get("exif") or b""}
+    return described(pixels, info, is_upright=True)

@@ -77,6 +77,7 @@ class Metadata:
         pixel_size: From ImageJ, OME or a GeoTIFF in units of length.
         georeference: The GeoTIFF tags that put the image on a map.
         stack: The axes of the file that this is a frame of, if it names any.
+        no_data: In an output, the value that map programs should leave clear.
     """
 
     date: str | None = None
@@ -85,6 +86,7 @@ class Metadata:
     pixel_size: PixelSize | None = None
     georeference: tuple[GeoTag, ...] = ()
     stack: Stack | None = None
+    no_data: float | None = None
 
     @classmethod
     def checked(cls, date: object, utc_offset: object, dpi: Sequence[float] | None) -> Self:

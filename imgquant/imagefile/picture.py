@@ -7,13 +7,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from imgquant._types import Array
-from imgquant.color import white_level
+from imgquant.color import as_dtype, white_level
 from imgquant.errors import ImgquantError
 from imgquant.imagefile.metadata import Metadata as Metadata
-from imgquant.imagefile.profiles import to_srgb
+from imgquant.imagefile.profiles import describes, to_srgb
 
 MAX_PIXELS = 500_000_000
 MAX_BANDS = 1024
+CAMERA_RAW = "this is a camera raw file: develop it to TIFF or JPEG first"
 _MAX_SAMPLES = 4 * MAX_PIXELS
 
 
@@ -65,6 +66,10 @@ class Picture:
         chosen = [own.index(number) for number in numbers] + ([] if alpha is None else [-1])
         pixels = with_alpha(planes.take(chosen, axis=2), None)
         return replace(self, pixels=pixels, profile=None, bands=tuple(numbers))
+
+    def with_profile(self, profile: bytes | None) -> Self:
+        """With `profile`, if that is meant for its channels."""
+        return replace(self, profile=profile if describes(profile, self.color.shape[2]) else None)
 
     def in_srgb(self) -> Self:
         """The same picture in sRGB values. Floats are measurements, and keep their units."""
@@ -181,9 +186,21 @@ def _as_samples(array: Array) -> Array:
         raise ImgquantError(f"pixels must be real numbers, not {array.dtype}")
     # Other integers say nothing of their depth, so take the narrowest type that holds them.
     low, high = int(array.min()), int(array.max())
+    is_bytes = low >= 0 and high <= 255 and size != 2
+    return array.astype(np.uint8 if is_bytes else narrowest_type(low, high))
+
+
+def narrowest_type(low: int, high: int) -> type:
+    """Of uint16, float32 and float64, the first that holds these integers exactly."""
     if low >= 0 and high <= 65535:
-        return array.astype(np.uint8 if high <= 255 and size != 2 else np.uint16)
-    return array.astype(np.float32 if max(high, -low) <= 1 << 24 else np.float64)
+        return np.uint16
+    return np.float32 if max(high, -low) <= 1 << 24 else np.float64
+
+
+def unmultiply(color: Array, alpha: Array) -> Array:
+    """Straight colours from `color` (H, W, C) that has been multiplied by `alpha` (H, W)."""
+    straight = color / np.where(alpha > 0, alpha, 1)[..., None]
+    return as_dtype(straight * white_level(color.dtype), color.dtype)
 
 
 def widen(samples: Array, maximum: int) -> Array:

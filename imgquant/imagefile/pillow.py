@@ -1,71 +1,77 @@
-"""Frames of the formats that Pillow opens, at the depth that Pillow would lose."""
+"""Pillow's images, and frames of the formats that it opens, at the depth that it would lose."""
 
 import importlib
-import logging
-import re
-import struct
-from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO
 
-import imagecodecs
 import numpy as np
-from PIL import ExifTags, Image, ImageFile
+from PIL import Image, ImageFile
 
-from imgquant._kernels.threads import thread_count
 from imgquant._types import Array
-from imgquant.errors import ImgquantError
-from imgquant.imagefile import profiles
-from imgquant.imagefile.picture import (
-    Frame,
-    Metadata,
-    Picture,
-    check_size,
-    from_array,
-    strips,
-    widen,
-)
+from imgquant.imagefile import avif, profiles
+from imgquant.imagefile.exif import described
+from imgquant.imagefile.picture import Frame, Picture, check_size, strips, widen
 
-# libpng remarks on harmless things, such as interlacing, which Python would print by default.
-logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
-
-# Only these are ever tried: others, such as EPS, start outside programs.
-_PLUGINS = ("Png", "Gif", "WebP", "Avif", "Bmp", "Ppm")
+_NETPBM_MAGIC = (b"P1", b"P2", b"P3", b"P4", b"P5", b"P6", b"Pf")
 
 
 def open_frames(stream: BinaryIO, prefix: bytes) -> list[Frame] | None:
     """A loader for each frame; None if the file is in none of these formats."""
-    for plugin in _PLUGINS:
-        importlib.import_module(f"PIL.{plugin}ImagePlugin")
-        # Not Image.open, whose pixel limit is lower than ours and can only be changed for everyone.
-        factory, accepts = Image.OPEN[plugin.upper()]
-        if accepts is not None and accepts(prefix) is True:
-            image = factory(stream, "")
-            check_size(*image.size)
-            if (count := getattr(image, "n_frames", 1)) == 1:
-                return [Frame(*image.size, partial(_load_only_frame, factory, stream))]
-            return [
-                Frame(*image.size, partial(_load, image, stream, frame)) for frame in range(count)
-            ]
-    return None
+    if not (plugin := _plugin(prefix)):
+        return None
+    # Not Image.open, whose pixel limit is lower than ours and can only be changed for everyone.
+    opener = getattr(importlib.import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
+    image = opener(stream)
+    width, height = image.size
+    check_size(width, height)
+    if (count := getattr(image, "n_frames", 1)) == 1:
+        return [Frame(width, height, partial(_load_only_frame, opener, stream))]
+    return [Frame(width, height, partial(_load, image, stream, frame)) for frame in range(count)]
+
+
+def _plugin(prefix: bytes) -> str | None:
+    """Only these are ever tried: others, such as EPS, start outside programs."""
+    signs = {
+        "Gif": prefix.startswith((b"GIF87a", b"GIF89a")),
+        "WebP": prefix.startswith(b"RIFF") and prefix[8:12] == b"WEBP",
+        "Avif": prefix[4:8] == b"ftyp" and (b"avif" in prefix or b"avis" in prefix),
+        "Bmp": prefix.startswith(b"BM"),
+        "Ppm": prefix.startswith(_NETPBM_MAGIC),
+    }
+    return next((plugin for plugin, fits in signs.items() if fits), None)
 
 
 def from_pillow(image: Image.Image) -> Picture:
-    """The current frame of a Pillow image, upright."""
+    """The current frame of a Pillow image. One that comes straight from a file is set upright."""
     check_size(*image.size)
     image.load()
-    profile = image.info.get("icc_profile") or None
+    info = (
+        image.info | {"exif": image.getexif().tobytes()} if image.format == "TIFF" else image.info
+    )
+    if image.format in ("JPEG", "MPO") and not info.get("jfif_unit"):
+        info = info | {"dpi": None}  # Pillow makes one up.
+    pixels = _pixels(image)
+    if image.mode in ("CMYK", "LAB"):
+        info = info | {"icc_profile": None}
+    # An edited image keeps the EXIF of its file, even when the edit was to turn it.
+    return described(pixels, info, is_upright=not isinstance(image, ImageFile.ImageFile))
+
+
+def frame_pixels(image: Image.Image, frame: int) -> Array:
+    image.seek(frame)
+    return _pixels(image)
+
+
+def _pixels(image: Image.Image) -> Array:
+    """Grey or RGB, with alpha if there is any. CMYK and Lab become sRGB."""
     if image.mode == "CMYK":
-        return finish(image, profiles.cmyk_to_srgb(_to_array(image, "CMYK"), profile), None)
+        return profiles.cmyk_to_srgb(_to_array(image, "CMYK"), image.info.get("icc_profile"))
     if image.mode == "LAB":
-        offset = np.asarray(image) ^ np.array([0, 128, 128], np.uint8)
-        return finish(image, profiles.lab_to_srgb(offset), None)
+        return profiles.lab_to_srgb(np.asarray(image) ^ np.array([0, 128, 128], np.uint8))
     if image.mode in ("I", "F") or image.mode.startswith("I;16"):
-        return finish(image, np.asarray(image), profile)
+        return np.asarray(image)
     mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
-    mode += "A" if image.has_transparency_data else ""
-    return finish(image, _to_array(image, mode), profile)
+    return _to_array(image, mode + ("A" if image.has_transparency_data else ""))
 
 
 def _to_array(image: Image.Image, mode: str) -> Array:
@@ -79,114 +85,23 @@ def _to_array(image: Image.Image, mode: str) -> Array:
     return pixels
 
 
-def read_metadata(exif: Image.Exif, dpi: Any = None) -> Metadata:
-    """The capture date and resolution; `dpi` is the container's own, which comes first."""
-    tags, details = ExifTags.Base, exif.get_ifd(ExifTags.IFD.Exif)
-    if dpi is None and tags.XResolution in exif:
-        per_inch = {2: 1, 3: 2.54}.get(exif.get(tags.ResolutionUnit, 2), 0)
-        across = exif[tags.XResolution]
-        dpi = across * per_inch, exif.get(tags.YResolution, across) * per_inch
-    date = details.get(tags.DateTimeOriginal) or exif.get(tags.DateTime)
-    return Metadata.checked(date, details.get(tags.OffsetTimeOriginal), dpi)
-
-
-def tagged(pixels: Array, profile: bytes | None, metadata: Metadata) -> Picture:
-    """A picture, with `profile` if that is meant for its channels."""
-    picture = from_array(pixels)
-    fits = profiles.describes(profile, picture.color.shape[2])
-    return replace(picture, profile=profile if fits else None, metadata=metadata)
-
-
-def finish(image: Image.Image, pixels: Array, profile: bytes | None) -> Picture:
-    """`pixels` upright, with the metadata of the `image` that they are from."""
-    try:
-        exif = Image.Image.getexif(image)  # A PNG's own method would decode the pixels again.
-        orientation = exif.get(ExifTags.Base.Orientation)
-        metadata = read_metadata(exif, image.info.get("dpi"))
-    except (SyntaxError, ValueError, TypeError, struct.error):
-        # Viewers show a photo with garbled EXIF as it is stored, and so its owner knows it.
-        orientation, metadata = None, Metadata()
-    return tagged(pixels, profile, metadata).turned(orientation)
-
-
-def _load_only_frame(factory: Any, stream: BinaryIO) -> Picture:
+def _load_only_frame(opener: Any, stream: BinaryIO) -> Picture:
     """Opened afresh, so that Pillow's copy of the pixels goes as soon as it has been read."""
     stream.seek(0)
-    return _load(factory(stream, ""), stream, 0)
+    return _load(opener(stream), stream, 0)
 
 
 def _load(image: ImageFile.ImageFile, stream: BinaryIO, frame: int) -> Picture:
     image.seek(frame)
     check_size(*image.size)
-    decode = {"PNG": _decode_png, "AVIF": _decode_avif, "PPM": _decode_netpbm}.get(
-        str(image.format)
-    )
-    if decode is not None:
+    pixels = None
+    if image.format == "AVIF":
         stream.seek(0)
-        if (pixels := decode(image, stream)) is not None:
-            return finish(image, pixels, image.info.get("icc_profile"))
-    return from_pillow(image)
+        pixels = avif.decode(image, stream.read())
+    elif image.format == "PPM" and image.mode in ("L", "RGB", "I"):
+        import netpbmfile
 
-
-def _decode_png(image: Any, stream: BinaryIO) -> Array | None:
-    """libpng keeps 16 bits, and is twice as fast; Pillow is left to compose animations."""
-    if image.n_frames > 1:
-        return None
-    data = stream.read()
-    for kind, body in _png_chunks(data):
-        if kind == b"eXIf":  # Often after the pixels, where Pillow has not looked yet.
-            image.info["exif"] = bytes(body)
-        elif kind == b"cICP":
-            image.info["icc_profile"] = profiles.from_code_points(body[0], body[1])
-    return np.asarray(imagecodecs.png_decode(data))
-
-
-def _png_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
-    start, kind = 8, b""
-    while kind != b"IEND":
-        if start + 12 > len(data):
-            raise ImgquantError("the file is truncated")
-        length, kind = struct.unpack_from(">I4s", data, start)
-        yield kind, memoryview(data)[start + 8 : start + 8 + length]
-        start += length + 12
-
-
-def _decode_avif(image: Any, stream: BinaryIO) -> Array | None:
-    """Pillow keeps only 8 bits, and stops at 44 MP; it is left with ordinary animations."""
-    data = stream.read()
-    header = _avif_header(data)
-    codes = re.search(b"colrnclx.(.).(.)", header, re.DOTALL)
-    if codes and not image.info.get("icc_profile"):
-        image.info["icc_profile"] = profiles.from_code_points(ord(codes[1]), ord(codes[2]))
-    # A thumbnail or gain map has a set-up too, and may be less deep.
-    setups = re.findall(b"av1C..(.)", header, re.DOTALL)
-    deep = [4095 if ord(flags) & 0x20 else 1023 for flags in setups if ord(flags) & 0x40]
-    if image.n_frames > 1 and not deep:
-        return None
-    if "frames" not in image.info:  # All at once: asked for one, imagecodecs overruns its buffer.
-        check_size(image.width, image.height * image.n_frames)
-        frames = imagecodecs.avif_decode(data, numthreads=thread_count())
-        image.info["frames"] = frames.reshape(image.n_frames, image.height, image.width, -1)
-    samples = image.info["frames"][image.tell()]
-    return samples if samples.dtype == np.uint8 else widen(samples, deep[0])
-
-
-def _avif_header(data: bytes) -> bytes:
-    """The boxes that are not coded pixels, wherever they stand."""
-    start, boxes = 0, []
-    while start + 16 <= len(data):
-        length, kind, long_length = struct.unpack_from(">I4sQ", data, start)
-        length = max(8, {0: len(data), 1: long_length}.get(length, length))
-        if kind != b"mdat":
-            boxes.append(data[start : start + length])
-        start += length
-    return b"".join(boxes)
-
-
-def _decode_netpbm(image: Any, stream: BinaryIO) -> Array | None:
-    import netpbmfile
-
-    if image.mode not in ("L", "RGB", "I"):
-        return None
-    with netpbmfile.NetpbmFile(stream) as file:
-        return widen(file.asarray(), int(file.maxval))
+        stream.seek(0)
+        with netpbmfile.NetpbmFile(stream) as file:
+            pixels = widen(file.asarray(), int(file.maxval))
+    return from_pillow(image) if pixels is None else described(pixels, image.info)

@@ -1,5 +1,6 @@
 """Colour management: from what a file's values mean to sRGB."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import imagecodecs
@@ -12,13 +13,16 @@ from imgquant.errors import ImgquantError
 
 _SPACES = {b"GRAY": ("gray", 1), b"RGB ": ("rgb", 3), b"CMYK": ("cmyk", 4)}
 _PIXELS_PER_TASK = 1 << 21
-_D65 = (0.3127, 0.3290, 1.0)
-# Red, green and blue as xyY, by their code in ITU-T H.273.
+_D65 = (0.3127, 0.3290)
+# Red, green and blue as x and y, by their code in ITU-T H.273.
 _PRIMARIES = {
-    1: (0.640, 0.330, 1, 0.300, 0.600, 1, 0.150, 0.060, 1),
-    9: (0.708, 0.292, 1, 0.170, 0.797, 1, 0.131, 0.046, 1),
-    12: (0.680, 0.320, 1, 0.265, 0.690, 1, 0.150, 0.060, 1),
+    1: (0.640, 0.330, 0.300, 0.600, 0.150, 0.060),
+    9: (0.708, 0.292, 0.170, 0.797, 0.131, 0.046),
+    12: (0.680, 0.320, 0.265, 0.690, 0.150, 0.060),
 }
+_SRGB_POINTS = (*_D65, *_PRIMARIES[1])
+_ADOBE_POINTS, _ADOBE_EXPONENT = (*_D65, 0.640, 0.330, 0.210, 0.710, 0.150, 0.060), 563 / 256
+_SRGB_GAMMAS = (0.449, 0.46)  # Programs write 1 / 2.2, to two digits or more, when they mean sRGB.
 _LINEAR, _SRGB, _PQ, _HLG = 8, 13, 16, 18
 
 
@@ -53,19 +57,50 @@ def lab_to_srgb(lab: Array) -> Array:
     )  # fmt: skip
 
 
-def from_code_points(primaries: int, transfer: int) -> bytes | None:
+def from_code_points(primaries: int, transfer: int, is_grey: bool = False) -> bytes | None:
     """A profile for the H.273 codes with which AVIF, HEIC and PNG may name their colour space."""
     primaries = primaries if primaries in _PRIMARIES else 1
     if primaries == 1 and transfer not in (_LINEAR, _PQ, _HLG):
         return None
-    return _make_profile("rgb", transfer, _PRIMARIES[primaries])
+    return _make_profile((*_D65, *_PRIMARIES[primaries]), is_grey, transfer=transfer)
 
 
-def _make_profile(space: str, transfer: int, primaries: tuple[float, ...] | None = None) -> bytes:
-    light = _to_light(np.linspace(0, 1, 4096), transfer)
-    curve = np.rint(light * 65535).astype(np.uint16)
+def from_gamma(gamma: float | None, points: Sequence[float], is_grey: bool) -> bytes | None:
+    """A profile for PNG's gAMA and cHRM; None if they stand for sRGB, or for nothing possible.
+
+    `points` are the x and y of white, red, green and blue, if the file gives them.
+    """
+    if is_grey or not _span_a_gamut(points) or np.allclose(points, _SRGB_POINTS, atol=0.002):
+        points = _SRGB_POINTS
+    if gamma is None or not 0.05 <= gamma <= 20:
+        return None if points is _SRGB_POINTS else _make_profile(points, is_grey)
+    if points is _SRGB_POINTS and _SRGB_GAMMAS[0] <= gamma <= _SRGB_GAMMAS[1]:
+        return None
+    return _make_profile(points, is_grey, exponent=1 / gamma)
+
+
+def adobe_rgb() -> bytes:
+    return _make_profile(_ADOBE_POINTS, False, exponent=_ADOBE_EXPONENT)
+
+
+def _span_a_gamut(points: Sequence[float]) -> bool:
+    if len(points) != 8 or max(points) > 1 or points[1] <= 0:
+        return False
+    return bool(abs(np.linalg.det(np.c_[np.reshape(points[2:], (3, 2)), np.ones(3)])) > 1e-3)
+
+
+def _make_profile(
+    points: Sequence[float], is_grey: bool, *, transfer: int = _SRGB, exponent: float | None = None
+) -> bytes:
+    """Light is the signal to the power of `exponent`, or else follows the H.273 `transfer`."""
+    white, *primaries = ([x, y, 1.0] for x, y in zip(points[::2], points[1::2], strict=True))
+    curve = np.rint(_to_light(np.linspace(0, 1, 4096), transfer) * 65535).astype(np.uint16)
     profile = imagecodecs.cms_profile(
-        space, whitepoint=_D65, primaries=primaries, transferfunction=curve
+        "gray" if is_grey else "rgb",
+        whitepoint=white,
+        primaries=None if is_grey else np.ravel(primaries).tolist(),
+        transferfunction=None if exponent else curve,
+        gamma=exponent,
     )
     return bytes(profile[:24] + bytes(12) + profile[36:])  # No creation time: outputs must repeat.
 

@@ -13,13 +13,20 @@ from PIL import Image
 
 from imgquant._types import Array, PathLike
 from imgquant.errors import ImgquantError, naming, whole_number
-from imgquant.imagefile import heif, jpeg, pillow
-from imgquant.imagefile.picture import Frame, Picture, from_array, is_opaque_somewhere
+from imgquant.imagefile import heif, jpeg, pillow, png
+from imgquant.imagefile.picture import CAMERA_RAW, Frame, Picture, from_array, is_opaque_somewhere
 
 Source: TypeAlias = PathLike | bytes | bytearray | memoryview | BinaryIO
 ImageLike: TypeAlias = Array | Image.Image | Source | Picture
 
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+# Where each maker's raw files have their mark. Those that are plain TIFF are known by their tags.
+_RAW_MARKS = {
+    0: (b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"FUJIFILMCCD-RAW", b"FOVb", b"\0MRM"),
+    4: (b"ftypcrx ",),
+    6: (b"HEAPCCDR",),
+    8: (b"CR\2\0",),
+}
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 
 
@@ -147,13 +154,17 @@ def _loaders(stream: BinaryIO) -> list[Frame]:
     stream.seek(0)
     if prefix.startswith(jpeg.MAGIC):
         return jpeg.open_frames(stream)
+    if prefix.startswith(png.MAGIC):
+        return png.open_frames(stream)
+    if any(prefix.startswith(marks, start) for start, marks in _RAW_MARKS.items()):
+        raise ImgquantError(CAMERA_RAW)
     if prefix.startswith(_TIFF_MAGIC):
         from imgquant.imagefile import tiff  # Slow to import, so only on demand.
 
         return tiff.open_frames(stream)
     if prefix[4:8] == b"ftyp" and prefix[8:12] in _HEIF_BRANDS and b"avi" not in prefix:
         return heif.open_frames(stream)
-    if loaders := pillow.open_frames(stream, prefix[:16]):
+    if loaders := pillow.open_frames(stream, prefix):
         return loaders
     raise ImgquantError("not an image in a supported format" if prefix else "the file is empty")
 

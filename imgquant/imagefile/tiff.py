@@ -1,130 +1,236 @@
-"""Frames of a TIFF file, at full depth and in any layout."""
+"""Frames of a TIFF file: which of its pages and planes make each picture."""
 
-from functools import partial
-from typing import Any, BinaryIO
+import logging
+import math
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import tifffile
-from PIL import ExifTags, Image
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
+from tifffile import COMPRESSION, PHOTOMETRIC
 
 from imgquant._types import Array
 from imgquant.errors import ImgquantError
-from imgquant.imagefile import profiles
-from imgquant.imagefile.picture import Frame, Metadata, Picture, check_size, widen, with_alpha
-from imgquant.imagefile.pillow import read_metadata, tagged
+from imgquant.imagefile import jpeg, tiffsamples, tifftags
+from imgquant.imagefile.metadata import Metadata
+from imgquant.imagefile.picture import (
+    CAMERA_RAW,
+    Frame,
+    Picture,
+    check_bands,
+    is_opaque_somewhere,
+    narrowest_type,
+)
 
-_CHANNELS = {
-    PHOTOMETRIC.MINISWHITE: 1, PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.PALETTE: 1,
-    PHOTOMETRIC.RGB: 3, PHOTOMETRIC.YCBCR: 3, PHOTOMETRIC.CIELAB: 3, PHOTOMETRIC.ICCLAB: 3,
-    PHOTOMETRIC.SEPARATED: 4,
-}  # fmt: skip
-_ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
-_IMAGEJ_UNITS_PER_INCH = {
-    "nm": 25.4e6, "micron": 25_400, "um": 25_400, "\\u00B5m": 25_400, "mm": 25.4, "cm": 2.54,
-}  # fmt: skip
+# What tifffile remarks on is either harmless or refused here, in one line.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
+
+_PICTURE_AXES = "YXCS"  # Rows, columns, channels and samples. Any other axis runs over frames.
+_SLIDE_EXTRAS = ("Thumbnail", "Label", "Macro")
+_TRUNCATED = "the file is truncated: some of its pages are missing"
+
+
+class _Plane(NamedTuple):
+    """A frame as it is stored.
+
+    Attributes:
+        page: The page whose tags describe it.
+        shape, read: Of its samples, (H, W, C).
+        is_channels: Whether those are a C axis, which are bands whatever the page calls them.
+        mask: The page that says where there is data.
+    """
+
+    page: Any
+    shape: tuple[int, int, int]
+    read: Callable[[], Array]
+    metadata: Callable[[], Metadata]
+    is_channels: bool = False
+    mask: Any = None
+
+
+def workers() -> int | None:
+    """For tifffile, whose thread pools cannot start once the main script has ended."""
+    return None if threading.main_thread().is_alive() else 1
 
 
 def open_frames(stream: BinaryIO) -> list[Frame]:
-    """A loader for each page, thumbnails and masks aside."""
+    """A loader for each page, slice or time. Thumbnails and masks are no frames."""
     file = tifffile.TiffFile(stream)
-    pages = [page.aspage() for page in file.pages]
-    last = pages[-1]
+    _check_not_raw(file)
+    last = file.pages[-1]
     stream.seek(file.pages.next_page_offset or 0)
-    if any(stream.read(file.tiff.offsetsize)) and last.index == len(pages) - 1:
-        raise ImgquantError("the file is truncated: some of its pages are missing")
-    loaders: list[Frame] = []
-    for page in [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]:
-        check_size(page.imagewidth, page.imagelength * page.imagedepth)
-        if page.photometric not in _CHANNELS:
-            kind = getattr(page.photometric, "name", page.photometric)
-            raise ImgquantError(f"TIFF samples of the kind {kind} are not supported")
-        if _is_multichannel(page):
-            raise ImgquantError(
-                f"it has {page.samplesperpixel} channels that are not colours; "
-                "save them as pages, or as RGB"
+    if any(stream.read(file.tiff.offsetsize)) and last.index == len(file.pages) - 1:
+        raise ImgquantError(_TRUNCATED)
+    planes = _planes_of_series(file) or list(_planes_of_pages(file))
+    for plane in planes:
+        check_bands(plane.shape[1], plane.shape[0], plane.shape[2])
+        tiffsamples.check_supported(plane.page)
+
+    @cache
+    def integer_type() -> type:
+        """Signed and wide integers say nothing of their depth, so all the frames decide."""
+        wide = (plane.read() for plane in planes if _is_wide(plane.page.dtype))
+        lows, highs = zip(*((int(part.min()), int(part.max())) for part in wide), strict=True)
+        return narrowest_type(min(lows), max(highs))
+
+    @cache
+    def ends_in_alpha() -> bool:
+        """OpenCV writes alpha, but also a fourth band, without saying which."""
+        untagged = (plane for plane in planes if tiffsamples.has_untagged_sample(plane.page))
+        return any(is_opaque_somewhere(plane.read()[..., -1]) for plane in untagged)
+
+    def load(plane: _Plane) -> Picture:
+        page, samples = plane.page, plane.read()
+        missing = tiffsamples.no_data(page, samples)
+        if plane.mask is not None:
+            missing = (_decode(plane.mask).reshape(samples.shape[:2]) == 0)[..., None] | missing
+        if _is_wide(samples.dtype) and page.photometric != PHOTOMETRIC.CIELAB:
+            samples = samples.astype(integer_type())
+        if plane.is_channels:
+            picture = tiffsamples.as_channels(samples)
+        else:
+            is_alpha = tiffsamples.has_untagged_sample(page) and ends_in_alpha()
+            picture = tiffsamples.as_tagged(page, samples, is_alpha)
+        picture = tiffsamples.without(picture, missing)
+        if page.dtype == np.float64:
+            picture = tiffsamples.narrowed(picture)
+        picture = replace(picture, metadata=plane.metadata())
+        # Map programs go by the georeferencing alone.
+        is_map = picture.metadata.georeference
+        return picture if is_map else picture.turned(page.tags.valueof("Orientation"))
+
+    return [Frame(plane.shape[1], plane.shape[0], partial(load, plane)) for plane in planes]
+
+
+def _is_wide(dtype: Any) -> bool:
+    return bool(dtype.kind == "i" or (dtype.kind == "u" and dtype.itemsize > 2))
+
+
+def _check_not_raw(file: Any) -> None:
+    first = file.pages.first
+    kinds = [page.photometric for page in _with_children(first)]
+    if "DNGVersion" in first.tags or {PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW} & set(kinds):
+        raise ImgquantError(CAMERA_RAW)
+
+
+def _with_children(page: Any) -> list[Any]:
+    return [page, *(child.aspage() for child in page.pages or ())]
+
+
+def _planes_of_pages(file: Any) -> Iterator[_Plane]:
+    """Each page as its own tags describe it, as in a scanned document."""
+    images: list[Any] = []
+    masks = {}
+    for top in file.pages:
+        top = top.aspage()
+        for page in _with_children(top):
+            if page.is_mask and images and page.shaped[2:4] == images[-1].shaped[2:4]:
+                masks[len(images) - 1] = page
+            elif not (page.is_reduced or page.is_mask) and (page is top or top.is_reduced):
+                images.append(page)
+    for number, page in enumerate(images or [file.pages.first]):
+        shape = page.imagelength, page.imagewidth, page.samplesperpixel
+        check_bands(shape[1], shape[0] * page.imagedepth, shape[2])
+        metadata = partial(tifftags.read_metadata, page)
+        for depth in range(page.imagedepth):
+            yield _Plane(
+                page, shape, partial(_read_page, page, depth), metadata, mask=masks.get(number)
             )
-        size = page.imagewidth, page.imagelength
-        loaders += [Frame(*size, partial(_load, page, depth)) for depth in range(page.imagedepth)]
-    return loaders
 
 
-def _is_multichannel(page: Any) -> bool:
-    extra = [kind for kind in page.extrasamples if kind not in _ALPHAS]
-    return _CHANNELS[page.photometric] == 1 and bool(extra) and page.samplesperpixel != 3
+def _read_page(page: Any, depth: int) -> Array:
+    planes = _decode(page)[:, depth]  # (separate samples, H, W, interleaved samples)
+    return planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
 
 
-def _load(page: Any, depth: int) -> Picture:
-    planes = page.asarray(squeeze=False)[:, depth]  # (separate samples, H, W, interleaved samples)
-    samples = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
-    channels = 3 if samples.shape[2] == 3 else _CHANNELS[page.photometric]
-    if page.photometric == PHOTOMETRIC.PALETTE:
-        table = page.colormap.T
-        table = np.rint(table / 257) if table.max() > 255 else table
-        samples = table.astype(np.uint8).take(samples[..., 0], axis=0)
-        return _finish(page, samples)
-    if samples.dtype.kind in "bu" and page.bitspersample < 8:
-        samples = widen(samples, (1 << page.bitspersample) - 1)
-
-    color, alpha = samples[..., :channels], None
-    for index, kind in enumerate(page.extrasamples):
-        if kind in _ALPHAS and alpha is None:
-            alpha = samples[..., samples.shape[2] - len(page.extrasamples) + index]
-            color = _unmultiply(color, alpha) if kind == EXTRASAMPLE.ASSOCALPHA else color
-    color = _interpret(page, color)
-    if (
-        alpha is not None
-        and samples.shape[2] == channels + 1
-        and np.may_share_memory(color, samples)
-    ):
-        return _finish(page, samples)  # Nothing has changed, and joining the parts would copy them.
-    return _finish(page, with_alpha(color, alpha))
+def _decode(page: Any) -> Array:
+    key = page.keyframe
+    if key.compression == COMPRESSION.JPEG and key.jpegheader is None:
+        # tifffile's decoder goes on in grey when the data runs out.
+        tables = key.jpegtables[:-2] if key.jpegtables else b"\xff\xd8"
+        for data, _ in page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts):
+            if data:
+                jpeg.check_whole(tables + data[2:])
+    return page.asarray(squeeze=False, maxworkers=workers()).reshape(key.shaped)
 
 
-def _interpret(page: Any, color: Array) -> Array:
-    """`color` (H, W, C) as grey or RGB."""
-    kind = page.photometric
-    if kind == PHOTOMETRIC.MINISWHITE and color.dtype.kind == "u":
-        return np.asarray((1 << max(8, page.bitspersample)) - 1 - color)
-    if kind == PHOTOMETRIC.YCBCR and page.compression not in (COMPRESSION.JPEG, COMPRESSION.OJPEG):
-        ycbcr = Image.frombytes("YCbCr", color.shape[1::-1], color.tobytes())
-        return np.asarray(ycbcr.convert("RGB"))
-    if kind not in (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB):
-        return color
-    if color.dtype.kind == "f" or color.itemsize > 2:
-        raise ImgquantError("CMYK and Lab samples must have 8 or 16 bits")
-    color = color.view(f"u{color.itemsize}")
-    if kind == PHOTOMETRIC.SEPARATED:
-        return profiles.cmyk_to_srgb(color, page.iccprofile)
-    half = 1 << 8 * color.itemsize - 1 if kind == PHOTOMETRIC.CIELAB else 0
-    return profiles.lab_to_srgb(color ^ np.array([0, half, half], color.dtype))
+def _planes_of_series(file: Any) -> list[_Plane]:
+    """The frames along the axes that ImageJ, OME and the like name; none if there are no names."""
+    imagej = file.imagej_metadata
+    if imagej is not None and not imagej.keys() & {"images", "channels", "slices", "frames"}:
+        return []
+    if not file.flags - {"uniform", "geotiff", "gdal"}:
+        return []
+    named = [
+        series
+        for series in file.series
+        if not (series.keyframe.is_reduced or series.keyframe.is_mask)
+        and series.name not in _SLIDE_EXTRAS
+    ]
+    if imagej and not file.is_ome and imagej.get("images", 1) > 1 and named[0].kind != "imagej":
+        raise ImgquantError(_TRUNCATED)
+    if not any(map(_says_more_than_its_pages, named)):
+        return []
+    if any(page is None or page.parent is not file for series in named for page in series.pages):
+        return []  # One file of a set, whose others are inputs in their own right.
+    planes = []
+    for number, series in enumerate(named):
+        metadata = cache(partial(tifftags.series_metadata, series, number, len(named) == 1))
+        planes += _series_planes(series, metadata)
+    return planes
 
 
-def _unmultiply(color: Array, alpha: Array) -> Array:
-    straight = color / np.where(alpha > 0, alpha, 1)[..., None]
-    if color.dtype.kind != "f":
-        top = np.iinfo(color.dtype).max
-        straight = np.rint(straight * top).clip(0, top)
-    return np.asarray(straight.astype(color.dtype))
+def _says_more_than_its_pages(series: Any) -> bool:
+    if series.kind == "shaped":  # An array that tifffile saved.
+        return series.is_truncated or bool(set(_axes(series)) & set("CZT"))
+    return series.kind not in ("generic", "uniform")
 
 
-def _finish(page: Any, pixels: Array) -> Picture:
-    if pixels.dtype == np.float64:
-        with np.errstate(over="ignore"):
-            narrow = pixels.astype(np.float32)
-        if (np.isinf(narrow) != np.isinf(pixels)).any():
-            raise ImgquantError("its values are beyond the range of float32")
-        pixels = narrow
-    picture = tagged(pixels, page.iccprofile, _metadata(page))
-    return picture.turned(page.tags.valueof("Orientation"))
+def _axes(series: Any) -> str:
+    """tifffile saves an array (H, W, 6) as H pages of 6 columns, which nobody means."""
+    if series.kind == "shaped" and series.axes == "QYX":
+        *size, last = series.shape
+        if last <= 32 and min(size) >= 4 * last:
+            return "YXC"
+    return str(series.axes)
 
 
-def _metadata(page: Any) -> Metadata:
-    exif, tags = Image.Exif(), ExifTags.Base
-    details = page.tags.valueof("ExifTag", {})
-    exif[tags.DateTime] = details.get("DateTimeOriginal") or page.tags.valueof("DateTime")
-    imagej_unit = (page.parent.imagej_metadata or {}).get("unit", "")
-    per_inch = _IMAGEJ_UNITS_PER_INCH.get(imagej_unit) or {2: 1, 3: 2.54}.get(page.resolutionunit)
-    if per_inch is None or "XResolution" not in page.tags:
-        return read_metadata(exif)
-    return read_metadata(exif, [per_unit * per_inch for per_unit in page.resolution])
+def _series_planes(series: Any, metadata: Callable[[], Metadata]) -> Iterator[_Plane]:
+    axes, sizes = _axes(series), dict(zip(_axes(series), series.shape, strict=True))
+    shape = sizes["Y"], sizes["X"], sizes.get("C", 1) * sizes.get("S", 1)
+    # Frames go through the slices of each time in turn, in whatever order they are stored.
+    outer = [place for place, axis in enumerate(axes) if axis not in _PICTURE_AXES]
+    outer.sort(key=lambda place: axes[place] == "Z")
+    for position in np.ndindex(*(series.shape[place] for place in outer)):
+        chosen = dict(zip(outer, position, strict=True))
+        selection = tuple(chosen.get(place, slice(None)) for place in range(len(axes)))
+        read = partial(_read_selection, series, selection, shape)
+        yield _Plane(series.keyframe, shape, read, metadata, sizes.get("C", 1) > 1)
+
+
+def _read_selection(series: Any, selection: tuple[Any, ...], shape: tuple[int, ...]) -> Array:
+    """`series.asarray()[selection]` as (H, W, C), from only the pages that hold it."""
+    whole, page_size = series.shape, series.keyframe.size
+    split = next(at for at in range(len(whole)) if math.prod(whole[at:]) == page_size)
+    numbers = np.arange(math.prod(whole[:split])).reshape(whole[:split])[selection[:split]]
+    block = np.empty((*numbers.shape, *whole[split:]), series.dtype)
+    for place, number in np.ndenumerate(numbers):
+        block[place] = _read_numbered(series, int(number)).reshape(whole[split:])
+    block = block[(..., *selection[split:])]
+    kept = [axis for axis in _axes(series) if axis in _PICTURE_AXES]
+    return block.transpose([kept.index(a) for a in _PICTURE_AXES if a in kept]).reshape(shape)
+
+
+def _read_numbered(series: Any, number: int) -> Array:
+    if not series.is_truncated:
+        return _decode(series[number])
+    # Only the first page has a directory, as in ImageJ's stacks of over 4 GB.
+    file, page = series.parent, series.keyframe
+    start = series.dataoffset + number * page.nbytes
+    if start + page.nbytes > file.filehandle.size:
+        raise ImgquantError(_TRUNCATED)
+    file.filehandle.seek(start)
+    return file.filehandle.read_array(file.byteorder + page.dtype.char, page.size)

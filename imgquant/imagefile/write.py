@@ -3,16 +3,18 @@
 import io
 import struct
 import zlib
-from collections.abc import Callable
-from typing import Any, cast
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import BinaryIO, cast
 
 import imagecodecs
 import numpy as np
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import ExifTags, Image
 
 from imgquant._types import Array
 from imgquant.errors import ImgquantError, one_of
-from imgquant.imagefile.display import thumbnail
+from imgquant.imagefile import png
+from imgquant.imagefile.display import thumbnail, to_display
 from imgquant.imagefile.notes import signature
 from imgquant.imagefile.picture import Metadata, Picture, strips
 
@@ -22,18 +24,24 @@ _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # By the number of channels.
 _INDEXED = 3
 _FILTER_UP = 2
 _CHUNK_BYTES = 1 << 20
+_CLASSIC_TIFF_BYTES = 4_000_000_000  # Beyond this, offsets may not fit in 32 bits.
 _INCHES_PER_METRE = 1 / 0.0254
 
 
-def default_suffix(pixels: Array) -> str:
-    return ".tif" if pixels.dtype.kind == "f" else ".png"
+def default_suffix(image: Picture | Array) -> str:
+    """PNG shows bands in false colours, but cannot hold floats."""
+    picture = image if isinstance(image, Picture) else Picture(image)
+    return ".tif" if picture.pixels.dtype.kind == "f" and not picture.is_bands else ".png"
 
 
 def encode_image(picture: Picture, suffix: str = ".png", note: str = "") -> bytes:
-    """A PNG or TIFF file, marked as ours. `read_note` gives back the ASCII text `note`."""
+    """A PNG or TIFF file, marked as ours. `read_note` gives back the ASCII text `note`.
+
+    A PNG shows bands in false colours; a TIFF keeps their values.
+    """
     if one_of("an image's extension", suffix.lower(), SUFFIXES) != ".png":
-        return _encode_tiff(picture, note)
-    pixels = picture.pixels
+        return encode_stack([picture], 1, note)
+    pixels = to_display(picture) if picture.is_bands else picture.pixels
     return encode_png(pixels.__getitem__, len(pixels), picture.metadata, picture.profile, note)
 
 
@@ -75,29 +83,51 @@ def encode_indexed_png(indices: Array, palette: Array, metadata: Metadata, note:
     return _png(width, depth, _INDEXED, chunks, lines, level=6)
 
 
-def _encode_tiff(picture: Picture, note: str) -> bytes:
+def encode_stack(pictures: Iterable[Picture], count: int, note: str = "") -> bytes:
+    """What `write_stack` writes."""
+    stream = io.BytesIO()
+    write_stack(stream, pictures, count, note)
+    return stream.getvalue()
+
+
+def write_stack(stream: BinaryIO, pictures: Iterable[Picture], count: int, note: str = "") -> None:
+    """Write `count` pictures as the pages of a TIFF, holding one at a time. `stream` must seek."""
     import tifffile
 
-    options: dict[str, Any] = {}
-    if picture.metadata.dpi:
-        options |= {"resolution": picture.metadata.dpi, "resolutionunit": "inch"}
-    if picture.metadata.date:
-        options["extratags"] = [(ExifTags.Base.DateTime.value, "s", 0, picture.metadata.date, True)]
-    stream = io.BytesIO()
-    tifffile.imwrite(
-        stream,
-        picture.pixels,
-        photometric="rgb" if picture.color.shape[2] == 3 else "minisblack",
-        planarconfig="contig" if picture.pixels.ndim == 3 else None,
-        extrasamples=None if picture.alpha is None else ["unassalpha"],
-        compression="zlib",
-        compressionargs={"level": 3},
-        iccprofile=picture.profile,
-        metadata=None,
-        software=signature(note),
-        **options,
-    )
-    return stream.getvalue()
+    from imgquant.imagefile import tiff, tifftags
+
+    pictures = iter(pictures)
+    if (picture := next(pictures, None)) is None:
+        raise ImgquantError("a stack needs at least one picture")
+    unit = tifftags.imagej_unit(picture.metadata)
+    description = tifftags.imagej_description(picture.metadata, count)
+    is_big = count * picture.pixels.nbytes > _CLASSIC_TIFF_BYTES
+    # Named, since tifffile takes a stream's own name for a path, and a temporary file has none.
+    with tifffile.TiffWriter(
+        tifffile.FileHandle(stream, "wb", name="out.tif"), bigtiff=is_big
+    ) as writer:
+        while picture is not None:
+            channels, metadata = picture.color.shape[2], picture.metadata
+            is_rgb = channels == 3 and not picture.is_bands
+            extra = ["unspecified"] * (0 if is_rgb else channels - 1)
+            extra += [] if picture.alpha is None else ["unassalpha"]
+            if metadata.georeference and picture.pixels.dtype.kind == "f":
+                metadata = replace(metadata, no_data=np.nan)
+            writer.write(
+                picture.pixels,
+                photometric="rgb" if is_rgb else "minisblack",
+                planarconfig="contig" if picture.pixels.ndim == 3 else None,
+                extrasamples=extra or None,
+                compression="zlib",
+                compressionargs={"level": 3},
+                iccprofile=picture.profile,
+                description=description,
+                metadata=None,
+                software=signature(note),
+                maxworkers=tiff.workers(),
+                **tifftags.page_options(metadata, unit),
+            )
+            picture, description = next(pictures, None), None
 
 
 def encode_preview(image: Picture | Array) -> bytes:
@@ -110,12 +140,13 @@ def _png(
 ) -> bytes:
     """Put together here, since libdeflate is several times as fast as the PNG libraries' zlib."""
     stream = io.BytesIO()
-    stream.write(b"\x89PNG\r\n\x1a\n")
+    stream.write(png.MAGIC)
     header = struct.pack(">IIBB3x", width, len(lines), depth, kind)
     data = bytes(imagecodecs.deflate_encode(cast(bytes, lines.ravel().data), level=level))
     pieces = [(b"IDAT", data[at : at + _CHUNK_BYTES]) for at in range(0, len(data), _CHUNK_BYTES)]
     for name, body in [(b"IHDR", header), *chunks, *pieces, (b"IEND", b"")]:
-        PngImagePlugin.putchunk(stream, name, body)
+        checksum = zlib.crc32(body, zlib.crc32(name))
+        stream.writelines([len(body).to_bytes(4), name, body, checksum.to_bytes(4)])
     return stream.getvalue()
 
 

@@ -1,6 +1,6 @@
 """A labelled image, and the files that it can be saved as."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -75,8 +75,9 @@ class LabelledImage:
 
     @property
     def label_picture(self) -> Picture:
-        """`labels`, with the metadata."""
-        return Picture(self.labels, None, self.metadata)
+        """`labels`, with the metadata. On a map, 0 is marked as no data."""
+        no_data = 0 if self.metadata.georeference else None
+        return Picture(self.labels, None, replace(self.metadata, no_data=no_data))
 
     @property
     def shown(self) -> Array:
