@@ -1,5 +1,7 @@
 """Segment and compress images with K-Means. The public names are listed in __init__.pyi."""
 
+import concurrent.futures.thread  # noqa: F401  It cannot be imported once the main script has ended.
+
 import lazy_loader
 
 __version__ = "0.1.0"

@@ -1,3 +1,4 @@
+from . import jobs as jobs
 from . import plot as plot
 from .cluster.choosing import Sweep as Sweep
 from .cluster.choosing import sweep_k as sweep_k
@@ -10,12 +11,13 @@ from .cluster.kmeans import kmeans as kmeans
 from .cluster.kmeans import kmeans_steps as kmeans_steps
 from .codec.compress import Compressed as Compressed
 from .codec.compress import compress as compress
-from .codec.decompress import Info as Info
 from .codec.decompress import decompress as decompress
-from .codec.decompress import info as info
+from .codec.info import Info as Info
+from .codec.info import info as info
 from .codec.plugin import register_with_pillow as register_with_pillow
 from .codec.rivals import rival_sizes as rival_sizes
 from .errors import ImgquantError as ImgquantError
+from .errors import UsageError as UsageError
 from .imagefile.read import read_frames as read_frames
 from .imagefile.read import read_image as read_image
 from .labels.table import save_table as save_table

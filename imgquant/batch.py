@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from typing import TypeVar
 
-from imgquant.errors import ImgquantError
+from imgquant.errors import ImgquantError, as_failure
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,9 +24,6 @@ def run_batch(
     The items under way weigh at most `in_flight` together, unless there is just one. With no
     executor, jobs run in this thread.
     """
-    if executor is None:
-        yield from ((item, _attempt(job, item)) for item in items)
-        return
     pending: deque[tuple[Item, float, Future[Result | ImgquantError]]] = deque()
 
     def finish_until(room: float) -> Iterator[tuple[Item, Result | ImgquantError]]:
@@ -36,8 +33,13 @@ def run_batch(
 
     try:
         for item in items:
-            yield from finish_until(load := weight(item))
-            pending.append((item, load, executor.submit(_attempt, job, item)))
+            if executor is not None:
+                yield from finish_until(load := weight(item))
+                if future := _submit(executor, job, item):
+                    pending.append((item, load, future))
+                    continue
+            yield from finish_until(math.inf)
+            yield item, _attempt(job, item)
         yield from finish_until(math.inf)
     except BrokenExecutor:
         pending.clear()  # It is failing them all, and on Python 3.11 hangs if one is cancelled.
@@ -47,12 +49,16 @@ def run_batch(
             future.cancel()
 
 
-def as_failure(error: ImgquantError | OSError | MemoryError) -> ImgquantError:
-    """The one line that a user should see, free of the traceback and the arrays that it holds."""
-    if isinstance(error, OSError):
-        cause = str(error.strerror or error).lower()
-        return ImgquantError(f"cannot write {error.filename}: {cause}" if error.filename else cause)
-    return ImgquantError("out of memory" if isinstance(error, MemoryError) else str(error))
+def _submit(
+    executor: Executor, job: Callable[[Item], Result], item: Item
+) -> Future[Result | ImgquantError] | None:
+    """None if the executor takes no more work, as none does once the main script has ended."""
+    try:
+        return executor.submit(_attempt, job, item)
+    except BrokenExecutor:
+        raise
+    except RuntimeError:
+        return None
 
 
 def _attempt(job: Callable[[Item], Result], item: Item) -> Result | ImgquantError:

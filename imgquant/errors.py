@@ -11,6 +11,10 @@ class ImgquantError(ValueError):
     """Base of every error raised for bad input. The message is one line that names the cause."""
 
 
+class UsageError(ImgquantError):
+    """A job's arguments cannot work, whatever its inputs hold."""
+
+
 class NoPixelsError(ImgquantError):
     """Every pixel of an image is left out."""
 
@@ -50,3 +54,20 @@ def naming(source: object) -> Iterator[None]:
         if not isinstance(source, str | os.PathLike):
             raise
         raise ImgquantError(f"{source}: {error}") from error
+
+
+@contextmanager
+def as_usage() -> Iterator[None]:
+    """What is refused in this block is wrong usage, and not a bad input."""
+    try:
+        yield
+    except ImgquantError as error:
+        raise UsageError(str(error)) from error
+
+
+def as_failure(error: ImgquantError | OSError | MemoryError) -> ImgquantError:
+    """The one line that a user should see, free of the traceback and the arrays that it holds."""
+    if isinstance(error, OSError):
+        cause = str(error.strerror or error).lower()
+        return ImgquantError(f"cannot write {error.filename}: {cause}" if error.filename else cause)
+    return ImgquantError("out of memory" if isinstance(error, MemoryError) else str(error))

@@ -1,4 +1,5 @@
 import json
+import signal
 
 import numpy as np
 import pytest
@@ -24,8 +25,10 @@ def cli(tmp_path, monkeypatch):
     """Runs a command in an empty folder, and checks its exit status. `.records` holds its JSON."""
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments, status=0):
-        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)  # Ctrl-C stays pytest's own.
+
+    def run(*arguments, status=0, stdin=None):
+        result = CliRunner().invoke(main, list(map(str, arguments)), stdin, catch_exceptions=False)
         assert result.exit_code == status, result.output
         if "--json" in arguments:
             result.records = [json.loads(line) for line in result.stdout.splitlines()]

@@ -7,7 +7,7 @@ and share one ordinary thread pool instead.
 import os
 import weakref
 from collections.abc import Callable
-from concurrent.futures import Executor, wait
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -41,8 +41,6 @@ def thread_count() -> int:
 
 @cache
 def _pool() -> Executor:
-    from concurrent.futures import ThreadPoolExecutor  # Raises once the main script has ended.
-
     return ThreadPoolExecutor(max(1, thread_count() - 1), thread_name_prefix="imgquant")
 
 

@@ -1,4 +1,4 @@
-"""The command line: a file for each command, which parses, calls the library and prints.
+"""The command line, which parses, calls a job and prints.
 
-Commands import the library inside their functions, so that `--help` starts at once.
+`jobs` loads each command's code on demand, so that `--help` starts at once.
 """

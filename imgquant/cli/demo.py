@@ -1,67 +1,30 @@
 """imgquant demo"""
 
 from pathlib import Path
+from typing import Any
 
-import click
+from imgquant.cli.compress import describe_rates
+from imgquant.cli.console import Console, printable
+from imgquant.cli.labelling import describe_clusters
+from imgquant.cli.options import QUIET, Flag, command
+from imgquant.jobs.reports import CompressReport, SegmentReport
 
-from imgquant.cli import options
-from imgquant.cli.compress import show_rates
-from imgquant.cli.console import show
-from imgquant.cli.options import PATH, option
 
-
-@click.command(cls=options.Command)
-@option(
-    "Output",
-    "-o",
-    "--output",
-    type=PATH,
-    default="imgquant-demo",
-    show_default=True,
-    help="The folder to write to.",
-)
-@option("Output", "-f", "--force", is_flag=True, help="Replace files that are not the demo's own.")
-def demo(output: Path, force: bool) -> None:
+@command(
+    Flag("Output", "-o --output", "The folder to write to.",
+         type=Path, metavar="FOLDER", default="imgquant-demo", show_default=True),
+    Flag("Output", "-f --force", "Replace files that are not the demo's own.", is_flag=True),
+    QUIET,
+)  # fmt: skip
+def demo(output: Path, force: bool, **options: Any) -> None:
     """Segment and compress two sample photos, and draw the lecture's figures."""
-    from skimage import data
+    from imgquant.jobs.demo import demo
 
-    import imgquant as iq
-    from imgquant.cli.outputs import Guard
-    from imgquant.cli.overview import show_clusters
-    from imgquant.codec.container import MAGIC
-    from imgquant.codec.decompress import read_ivq
-    from imgquant.imagefile.notes import read_note
-    from imgquant.imagefile.picture import Picture
-    from imgquant.imagefile.write import encode_image
-
-    def write(name: str, content: bytes) -> Path:
-        path = output / name
-        is_ours = path.is_file() and (
-            read_note(path) is not None or read_ivq(path).startswith(MAGIC)
-        )
-        Guard(frozenset(), force).write(path, content, replace=is_ours)
-        return path
-
-    photo, portrait = data.coffee(), data.camera()
-    source = write("coffee.png", encode_image(Picture(photo)))
-    segmentations = [iq.segment(photo, k) for k in (2, 3, 10)]
-    for result in segmentations:
-        content = result.encode()
-        path = write(f"coffee.k{result.k}.png", content)
-        rates = {"bpp": len(content) * 8 / result.labels.size, "nominal_bpp": result.nominal_bpp}
-        facts = {"k": result.k, "psnr": result.psnr, "clusters": result.table()}
-        show_clusters({"input": source, "output": path} | facts | rates)
-
-    source = write("camera.png", encode_image(Picture(portrait)))
-    compressions = {codewords: iq.compress(portrait, codewords) for codewords in (200, 4)}
-    for codewords, small in compressions.items():
-        path = write(f"camera.{codewords}.ivq", small.data)
-        facts = {"bytes": len(small.data), "codewords": codewords}
-        show_rates({"input": source, "output": path} | facts | vars(small))
-
-    figures = {
-        "segmentation.png": iq.plot.segmentations(photo, segmentations),
-        "compression.png": iq.plot.compressions(portrait, [*compressions.values()], (90, 170, 128)),
-    }
-    paths = [str(write(name, iq.plot.to_png(figure))) for name, figure in figures.items()]
-    show("Figures: " + " and ".join(paths))
+    console = Console(options)
+    for report in demo(output, force):
+        if isinstance(report, SegmentReport):
+            console.show(describe_clusters(report))
+        elif isinstance(report, CompressReport):
+            console.show(describe_rates(report))
+        else:
+            console.show(f"Figure: {printable(report.output)}")

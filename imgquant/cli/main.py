@@ -6,16 +6,18 @@ import logging
 import os
 import signal
 import sys
+import threading
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import click
 
 from imgquant import __version__
-from imgquant.batch import as_failure
-from imgquant.cli import compress, decompress, demo, index, info, regions, search, segment
-from imgquant.cli.console import complain, remark
-from imgquant.errors import ImgquantError
+from imgquant._atomic import abandon_writes
+from imgquant.cli import compress, demo, labelling, search
+from imgquant.cli.console import complain
+from imgquant.errors import ImgquantError, as_failure
 
 
 class _Program(click.Group):
@@ -29,15 +31,6 @@ class _Program(click.Group):
             ctx.exit(1)
 
 
-class _CompileNotice(logging.Handler):
-    said = False
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.name == "imgquant.compile" and not self.said:
-            self.said = True
-            remark("Compiling for this machine. That takes a few seconds, on the first run only.")
-
-
 @click.group(
     cls=_Program,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -47,28 +40,42 @@ class _CompileNotice(logging.Handler):
 def main() -> None:
     """Segment and compress images with K-Means."""
     # Decoders log and warn of what they got past. What stops them is reported as an error.
-    logging.basicConfig(handlers=[_CompileNotice()])
-    logging.getLogger("imgquant.compile").setLevel(logging.INFO)
+    logging.basicConfig(handlers=[logging.NullHandler()])
     warnings.filterwarnings("ignore", module="PIL|tifffile|imagecodecs|netpbmfile|imgquant.plot")
     # Its threads would spin on the cores that ours are working on.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.pop("MPLBACKEND", None)  # Figures only go to files, whatever a notebook has set.
     # Imports make many objects and no garbage; collecting as they do costs a tenth of a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    # Like Ctrl-C, a polite kill removes a half-written file.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, _abort)
+        signal.signal(signal.SIGTERM, _abort)
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")
 
 
+def _abort(*_: object) -> None:
+    """End at once, leaving only whole files. Unwinding would wait for all the work under way."""
+    for kind in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(kind, signal.SIG_IGN)
+    abandon_writes()
+    if workers := sys.modules.get("imgquant.jobs.workers"):
+        with suppress(AttributeError):  # It may be only half imported.
+            workers.end_workers()
+    with suppress(OSError):
+        os.write(2, b"\nAborted!\n")
+    os._exit(1)
+
+
 for _command in (
     demo.demo,
-    segment.segment,
-    regions.regions,
+    labelling.segment,
+    labelling.regions,
     compress.compress,
-    decompress.decompress,
-    info.info,
-    index.index,
+    compress.decompress,
+    compress.info,
+    search.index,
     search.search,
 ):
     main.add_command(_command)

@@ -1,104 +1,107 @@
-"""Options that commands share, and help in groups."""
+"""From declared options to flags, and help in groups."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, TypeVar
+import sys
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from typing import Any
 
 import click
 
-from imgquant.errors import ImgquantError
+from imgquant.errors import ImgquantError, UsageError
+from imgquant.options.base import Declaration, Options
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Whether it exists or can be read is found out for each file, so that the others go on.
-PATH = click.Path(path_type=Path, readable=False)
+_LAST_GROUPS = ("Output", "More outputs", "Cluster", "Help")
 
 
-class Command(click.Command):
+class _Command(click.Command):
     """A command whose help lists its options under their groups."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups: dict[str, list[tuple[str, str]]] = {}
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                groups.setdefault(getattr(parameter, "group", "Help"), []).append(record)
-        for title, records in groups.items():
+                flags = record[0].partition(" / ")[0]
+                groups.setdefault(getattr(parameter, "group", "Help"), []).append(
+                    (flags, record[1])
+                )
+        first = [title for title in groups if title not in _LAST_GROUPS]
+        for title in first + [title for title in _LAST_GROUPS if title in groups]:
             with formatter.section(title):
-                formatter.write_dl(records)
+                formatter.write_dl(groups[title])
 
 
-class _Option(click.Option):
-    def __init__(self, *names: Any, group: str, **details: Any) -> None:
-        super().__init__(*names, **details)
+class Flag(click.Option):
+    """An option under a heading."""
+
+    def __init__(self, group: str, names: str, help_text: str, **details: Any) -> None:
+        super().__init__(names.split(), help=help_text, **details)
         self.group = group
 
 
-def option(group: str, *names: str, **details: Any) -> Callable[[Function], Function]:
-    return click.option(*names, cls=_Option, group=group, **details)
+def source(text: str) -> Any:
+    return sys.stdin.buffer if text == "-" else text
 
 
-def examples(*lines: str) -> str:
-    return "\b\nExamples:\n" + "\n".join(f"  imgquant {line}" for line in lines)
+def inputs(name: str = "inputs") -> click.Argument:
+    return click.Argument(
+        [name], nargs=-1, required=True, callback=lambda _, __, texts: [*map(source, texts)]
+    )
 
 
-def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
-    def apply(function: Function) -> Function:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
+def command(
+    *parts: click.Parameter | type[Options], examples: tuple[str, ...] = ()
+) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command of a function, which gets as keywords only the options that were given."""
+    parameters = [
+        parameter
+        for part in parts
+        for parameter in ([part] if isinstance(part, click.Parameter) else _flags(part))
+    ]
+    lines = "\n".join(f"  imgquant {line}" for line in examples)
 
-    return apply
+    def decorate(function: Callable[..., None]) -> click.Command:
+        @wraps(function)
+        def call(**values: Any) -> None:
+            given = {name: value for name, value in values.items() if value not in (None, ())}
+            if given.get("output") == "-":
+                if sys.stdout.isatty():
+                    raise click.UsageError("-o - writes an image: send it to a file or a program")
+                given["output"] = sys.stdout.buffer
+            try:
+                function(**given)
+            except UsageError as error:
+                raise click.UsageError(str(error)) from error
 
+        epilog = f"\b\nExamples:\n{lines}" if examples else None
+        return _Command(function.__name__, None, call, parameters, function.__doc__, epilog)
 
-inputs = click.argument("inputs", nargs=-1, required=True, type=PATH)
-as_json = option("Output", "--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-scheduler = option(
-    "Cluster",
-    "--scheduler",
-    metavar="ADDRESS",
-    help="Run on a Dask cluster whose workers see the same files.",
-)
-outputs = stacked(
-    option("Output", "-o", "--output", type=PATH,
-           help="A folder, or a file for a single result.  [default: beside each input]"),
-    option("Output", "-f", "--force", is_flag=True, help="Replace outputs; never an input."),
-    option("Output", "--skip-existing", is_flag=True,
-           help="Resume: keep the outputs that an earlier run finished."),
-    as_json,
-)  # fmt: skip
-
-
-def figure_path(
-    _context: click.Context, _option: click.Parameter, path: Path | None
-) -> Path | None:
-    if path and path.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise click.BadParameter("a figure's name ends in .png, .pdf or .svg")
-    return path
+    return decorate
 
 
-@contextmanager
-def usage_errors() -> Iterator[None]:
-    """The library checks values; what it refuses in this block is wrong usage, not a bad input."""
-    try:
-        yield
-    except ImgquantError as error:
-        raise click.UsageError(str(error)) from error
+def _flags(options: type[Options]) -> list[Flag]:
+    return [_flag(field.name, field.metadata["declaration"]) for field in fields(options)]
 
 
-selection = stacked(
-    option("Leaving pixels out", "--mask", type=PATH, metavar="FILE",
-           help="Count only the pixels that are not black in this image."),
-    option("Leaving pixels out", "--ignore", multiple=True, metavar="COLOUR",
-           help="Leave this colour out, as in '#ffffff' or white. Repeatable."),
-    option("Leaving pixels out", "--tolerance", type=float, metavar="LEVELS",
-           help="How far each channel may be from --ignore, 0 to 255.  [default: 0]"),
-)  # fmt: skip
-label_outputs = stacked(
-    option("Output", "--labels", is_flag=True, help="Also write an integer label image."),
-    option("Output", "--masks", is_flag=True, help="Also write a mask for each label."),
-    option("Output", "--csv", "table", type=PATH, metavar="FILE",
-           help="Write the areas of all the inputs as a table."),
-    option("Output", "--figure", type=PATH, metavar="FILE", callback=figure_path,
-           help="Draw the originals beside their results: .png, .pdf or .svg."),
-)  # fmt: skip
+def _flag(name: str, declared: Declaration) -> Flag:
+    word = name.replace("_", "-")
+    if declared.metavar is None:  # --no-… undoes an option that a saved palette holds.
+        names = declared.flag or f"--{word}/--no-{word}"
+        return Flag(declared.group, f"{names} {name}", declared.help, is_flag=True, default=None)
+
+    def parse(text: str) -> Any:
+        try:
+            return declared.parse(text)
+        except ImgquantError:
+            raise
+        except ValueError:
+            raise ValueError(
+                f"{text!r} is not a {'whole ' * (declared.parse is int)}number"
+            ) from None
+
+    details = {"metavar": declared.metavar, "type": parse, "multiple": declared.repeats}
+    return Flag(declared.group, f"{declared.flag or f'--{word}'} {name}", declared.help, **details)
+
+
+QUIET = Flag("Output", "-q --quiet", "Print only failures.", is_flag=True)
+PRINTING = Flag("Output", "--json as_json", "Print one JSON object a line.", is_flag=True), QUIET

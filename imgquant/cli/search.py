@@ -1,95 +1,81 @@
-"""imgquant search"""
+"""imgquant index and imgquant search"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
-from imgquant.cli import options
-from imgquant.cli.console import printable, remark, show, show_json
-from imgquant.cli.options import PATH, option
-
-if TYPE_CHECKING:
-    from imgquant.cli.outputs import Target
-    from imgquant.retrieval.index import Match
-
-_DRAWN_QUERIES = 8
+from imgquant import jobs
+from imgquant.cli.console import Console, complain, printable, route
+from imgquant.cli.options import PRINTING, Flag, command, inputs
+from imgquant.jobs.reports import SearchReport
+from imgquant.options.outputs import Cluster, SearchOutputs
 
 
-@click.command(
-    cls=options.Command,
-    epilog=options.examples(
+@command(
+    click.Argument(["folder"], type=Path),
+    Flag("Updating", "--retrain", "Learn the visual words afresh.", is_flag=True),
+    Flag("Updating", "--prune",
+         "Drop every photo that is not found, even if its drive seems merely to be away.",
+         is_flag=True),
+    Flag("Output", "-o --output", "The index file.", type=Path, required=True, metavar="INDEX"),
+    *PRINTING,
+    Cluster,
+    examples=("index photos/ -o photos.index       # run it again to update",),
+)  # fmt: skip
+def index(folder: Path, output: Path, **options: Any) -> None:
+    """Index a folder of photos, for 'imgquant search'.
+
+    If INDEX exists, new and changed photos are added to it and deleted ones are dropped. It is safe
+    to stop a run: the next goes on from there.
+    """
+    console = Console(options)
+    update = jobs.index(folder, output, progress=console.progress, **options)
+    for path, cause in update.failures.items():
+        complain(f"{path}: {cause}")
+    if console.as_json:
+        failures = {"failures": list(map(str, update.failures))}
+        console.show_json({"input": str(folder), "output": str(output)} | vars(update) | failures)
+    else:
+        console.show(
+            f"{route(str(folder), [str(output)])}\n"
+            f"  photos: {update.photos:,} ({update.added:,} added, {update.changed:,} changed, "
+            f"{update.removed:,} removed)\n"
+            f"  visual words: {update.words:,}{' (newly learnt)' if update.trained else ''}"
+        )
+    if update.failures:
+        click.get_current_context().exit(1)
+
+
+@command(
+    click.Argument(["index"]),
+    inputs("photos"),
+    Flag("Matches", "--top", "How many to list for each photo.  [default: 10]",
+         type=int, metavar="COUNT"),
+    SearchOutputs,
+    *PRINTING,
+    examples=(
         "search photos.index tower.jpg",
         "search photos.index tower.jpg --top 4 --figure matches.png",
     ),
-)
-@click.argument("index", type=PATH)
-@click.argument("photos", nargs=-1, required=True, type=PATH)
-@option(
-    "Matches",
-    "--top",
-    type=click.IntRange(1),
-    default=10,
-    show_default=True,
-    metavar="COUNT",
-    help="How many to list for each photo.",
-)
-@option(
-    "Output",
-    "--figure",
-    type=PATH,
-    metavar="FILE",
-    callback=options.figure_path,
-    help="Draw each photo beside its matches: .png, .pdf or .svg.",
-)
-@option("Output", "-f", "--force", is_flag=True, help="Replace that figure.")
-@options.as_json
-def search(
-    index: Path, photos: tuple[Path, ...], top: int, figure: Path | None, force: bool, as_json: bool
-) -> None:
+)  # fmt: skip
+def search(**options: Any) -> None:
     """Find the indexed photos that show the same thing.
 
-    INDEX is from 'imgquant index'. PHOTOS are images, or folders of them. A match with points that
-    line up is nearly certain; one without is only the nearest there is.
+    INDEX is from 'imgquant index'. PHOTOS are images, folders of them, or - for standard input. A
+    match with points that line up is nearly certain; one without is only the nearest there is.
     """
-    from imgquant.cli.inputs import IMAGE_SUFFIXES
-    from imgquant.cli.runner import Runner
-    from imgquant.retrieval.features import opencv
-    from imgquant.retrieval.index import open_index
-
-    opencv()
-    opened = open_index(index)
-    # A figure must not replace an indexed photo any more than a query.
-    namesakes = [opened.folder / n for n in opened.names if figure and n.name == figure.name]
-    runner = Runner(photos, IMAGE_SUFFIXES, force=force, also_read=[index, *namesakes])
-    if figure:
-        runner.guard.check(figure)
-
-    def look_up(target: "Target") -> tuple[Path, list["Match"]]:
-        return target.source, opened.search(target.source, top)
-
-    results = []
-    for query, matches in runner.run(look_up, "Searching", may_fork=False):
-        (_show_json if as_json else _show)(query, matches)
-        results.append((query, matches))
-    if figure and results:
-        from imgquant.plot.canvas import encode
-        from imgquant.plot.retrieval import searches
-
-        if len(results) > _DRAWN_QUERIES:
-            remark(f"The figure shows the first {_DRAWN_QUERIES} of {len(results)} queries.")
-        runner.guard.write(figure, encode(searches(results[:_DRAWN_QUERIES]), figure.suffix))
-    runner.finish()
+    Console(options).present(jobs.search(**options), _describe_matches, record=_record)
 
 
-def _show_json(query: Path, matches: list["Match"]) -> None:
-    rows = [vars(match) | {"path": str(match.path)} for match in matches]
-    show_json({"query": str(query), "matches": rows})
+def _record(report: SearchReport) -> dict[str, Any]:
+    rows = [vars(match) | {"path": str(match.path)} for match in report.matches]
+    return {"query": report.query, "matches": rows}
 
 
-def _show(query: Path, matches: list["Match"]) -> None:
-    lines = [printable(query)]
-    for place, match in enumerate(matches, 1):
+def _describe_matches(report: SearchReport) -> str:
+    lines = [printable(report.query)]
+    for place, match in enumerate(report.matches, 1):
         evidence = f"  ({match.inliers} points line up)" if match.inliers else ""
         lines.append(f"  {place:3}  {match.score:.4f}  {printable(match.path)}{evidence}")
-    show("\n".join(lines if matches else [*lines, "  no matches"]))
+    return "\n".join(lines if report.matches else [*lines, "  no matches"])

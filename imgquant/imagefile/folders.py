@@ -1,7 +1,9 @@
 """Finding the files in a folder."""
 
 import os
+from collections import deque
 from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 
 IMAGE_SUFFIXES = (
@@ -9,20 +11,56 @@ IMAGE_SUFFIXES = (
     ".heif", ".hif", ".tif", ".tiff", ".bmp", ".pbm", ".pgm", ".ppm", ".pnm",
 )  # fmt: skip
 
+# Bins, thumbnails and snapshots that systems keep among people's files, as they do hidden ones.
+_SYSTEM_FOLDERS = {
+    "$recycle.bin", "recycler", "system volume information", "__macosx", "lost+found", "@eadir",
+    "#recycle", "#snapshot", "@recycle", "@recently-snapshot",
+}  # fmt: skip
 
-def find_files(
-    folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES
-) -> tuple[list[Path], dict[Path, str]]:
-    """The files at any depth, relative to `folder`; and why each unreadable folder is so."""
-    found, unreadable = [], {}
 
-    def report(error: OSError) -> None:
-        unreadable[Path(error.filename)] = str(error.strerror).lower()
+@dataclass
+class Listing:
+    """What a folder holds.
 
-    for parent, folders, names in os.walk(folder, onerror=report):
-        # Hidden files are caches and the like, such as the "._photo.jpg" that macOS leaves.
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        below = Path(parent).relative_to(folder)
-        visible = (below / name for name in sorted(names) if not name.startswith("."))
-        found += [path for path in visible if path.suffix.lower() in suffixes]
-    return found, unreadable
+    Attributes:
+        files: At any depth, relative to the folder; those of each folder before its subfolders'.
+        unreadable: Why each folder that could not be read is so.
+        passed_over: Why each thing that may have seemed to hold images was left alone.
+    """
+
+    files: list[Path] = field(default_factory=list)
+    unreadable: dict[Path, str] = field(default_factory=dict)
+    passed_over: dict[Path, str] = field(default_factory=dict)
+
+
+def list_folder(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> Listing:
+    """Search `folder`, through links too. Each real folder is searched once."""
+    listing, root = Listing(), Path(os.path.realpath(folder))
+    seen: set[str] = set(map(str, root.parents))  # A link that leads up would take in all around.
+    waiting = deque([Path()])
+    while waiting:
+        below = waiting.popleft()
+        if (real := os.path.realpath(folder / below)) in seen:
+            listing.passed_over[folder / below] = "a link back to a folder that is searched"
+            continue
+        seen.add(real)
+        try:
+            with os.scandir(folder / below) as entries:
+                visible = [entry for entry in entries if not entry.name.startswith(".")]
+        except OSError as error:
+            listing.unreadable[folder / below] = str(error.strerror).lower()
+            continue
+        for entry in sorted(visible, key=lambda entry: entry.name):
+            path = below / entry.name
+            if os.path.isdir(entry):
+                if entry.name.lower() not in _SYSTEM_FOLDERS:
+                    # Links come last, so that a folder goes by its own name if it has one here.
+                    (waiting.append if entry.is_symlink() else waiting.appendleft)(path)
+            elif path.suffix.lower() not in suffixes:
+                continue
+            elif os.path.isfile(entry) or not os.path.exists(entry):  # A dead link is a failure.
+                listing.files.append(path)
+            else:
+                listing.passed_over[folder / path] = "a pipe or a device, not a file"
+    listing.files.sort(key=lambda path: path.parent.parts)
+    return listing

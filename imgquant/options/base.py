@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
-from imgquant.errors import ImgquantError
+from imgquant.errors import ImgquantError, as_usage
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Declaration:
         check: Given the name and a value, returns the value in its usual form, or raises.
         group, help, metavar: For `--help`. An option with no `metavar` is a switch.
         parse: Turns the command line's text into a value for `check`.
-        flag: The name on the command line, if that is not `--name`.
+        flag: The names on the command line, with spaces between, if not just `--name`.
         repeats: Whether the flag may be given several times.
     """
 
@@ -51,6 +51,12 @@ class Options:
         if unknown := changes.keys() - vars(self).keys():
             raise TypeError(f"unknown option {min(unknown)!r}; there are {', '.join(vars(self))}")
         return replace(self, **changes)
+
+    @classmethod
+    def taken_from(cls, given: dict[str, Any]) -> Self:
+        """From those of the `given` options that are its own, which are removed from `given`."""
+        with as_usage():
+            return cls(**{f.name: given.pop(f.name) for f in fields(cls) if f.name in given})
 
     def changes(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

@@ -12,13 +12,6 @@ COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0
 # One fewer than the colours, so that a colour comes round again with another marker.
 MARKERS = ("o", "^", "s", "D", "v", "P", "p")
 
-# Marked as ours, and with no date, so that the same figure is the same bytes.
-_METADATA: dict[str, dict[str, Any]] = {
-    "png": {"Software": signature()},
-    "pdf": {"Creator": signature(), "CreationDate": None},
-    "svg": {"Creator": signature(), "Date": None},
-}
-
 
 class Figure(matplotlib.figure.Figure):
     """A Matplotlib figure that a notebook can show without pyplot."""
@@ -39,8 +32,14 @@ def to_png(canvas: Any) -> bytes:
     return encode(canvas, ".png")
 
 
-def encode(canvas: Any, suffix: str) -> bytes:
-    """The bytes of a .png, .pdf or .svg file."""
-    stream, kind = io.BytesIO(), suffix.lower().lstrip(".")
-    canvas.savefig(stream, format=kind, metadata=_METADATA[kind])
+def encode(canvas: Any, suffix: str, note: str = "") -> bytes:
+    """The bytes of a .png, .pdf or .svg file, marked as ours with `note`."""
+    stream, kind, mark = io.BytesIO(), suffix.lower().lstrip("."), signature(note)
+    # With no date, the same figure is the same bytes.
+    metadata: dict[str, dict[str, Any]] = {
+        "png": {"Software": mark},
+        "pdf": {"Creator": mark, "CreationDate": None},
+        "svg": {"Creator": mark, "Date": None},
+    }
+    canvas.savefig(stream, format=kind, metadata=metadata[kind])
     return stream.getvalue()

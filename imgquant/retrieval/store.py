@@ -4,8 +4,9 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
+from urllib.parse import quote
 
 import numpy as np
 
@@ -26,7 +27,6 @@ _DAMAGED = "the index is damaged; delete it and index the folder again"
 _CAUSES = {
     "SQLITE_NOTADB": _NOT_AN_INDEX,
     "SQLITE_CORRUPT": _DAMAGED,
-    "SQLITE_ERROR": _DAMAGED,
     "SQLITE_BUSY": "another program is using the index; try again when it is done",
     "SQLITE_CONSTRAINT_FOREIGNKEY": "another run has changed the index; try again",
 }
@@ -195,7 +195,7 @@ def open_store(path: Path) -> Iterator[Store]:
         cause = _NOT_AN_INDEX if os.path.exists(path) else "no such file or directory"
         raise ImgquantError(f"{path}: {cause}")
     # Even a reader may have to undo a killed run's last step. A read-only file still opens.
-    address = f"{path.absolute().as_uri()}?mode=rw"
+    address = f"{sqlite_uri(path.absolute())}?mode=rw"
     try:
         with closing(
             sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
@@ -209,8 +209,14 @@ def open_store(path: Path) -> Iterator[Store]:
     except sqlite3.DataError as error:
         raise ImgquantError(f"{path}: {_DAMAGED}") from error
     except sqlite3.Error as error:
-        cause = _CAUSES.get(getattr(error, "sqlite_errorname", ""), str(error))
-        raise ImgquantError(f"{path}: {cause}") from error
+        known = _CAUSES.get(getattr(error, "sqlite_errorname", ""))
+        raise ImgquantError(f"{path}: {known or f'the index cannot be used ({error})'}") from error
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """SQLite takes no host's name, so that of a network share has to be part of the path."""
+    text = path.as_posix()
+    return "file://" + quote(os.fsencode(text if text.startswith("/") else f"/{text}"), safe="/:")
 
 
 def _blob(path: Path) -> bytes:

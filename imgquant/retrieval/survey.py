@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from imgquant.errors import ImgquantError
-from imgquant.imagefile.folders import find_files
+from imgquant.imagefile.folders import list_folder
 from imgquant.imagefile.notes import read_note
 from imgquant.retrieval.store import Stamp
 
@@ -62,7 +62,8 @@ class Survey:
 
 def survey_folder(folder: Path, prune: bool) -> Survey:
     survey = Survey(Path(os.path.realpath(folder)), prune)
-    names, unreadable = find_files(survey.folder)
+    listing = list_folder(survey.folder)
+    names, unreadable = listing.files, listing.unreadable
     if survey.folder in unreadable:
         raise ImgquantError(f"{folder}: {unreadable[survey.folder]}")
     for path, cause in unreadable.items():

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import imgquant as iq
-from imgquant.cli import segmentjob
+from imgquant.jobs import segmenting
 
 
 def make(*names):
@@ -87,26 +87,35 @@ def test_nothing_is_replaced_without_force_and_an_input_never(cli):
 
 
 @pytest.mark.parametrize("k", ["2,3", "auto"])
-def test_resuming_does_only_what_is_missing_and_tables_everything(cli, monkeypatch, k):
+def test_resuming_does_only_what_is_missing_and_tables_everything(cli, k):
     make("in/a.png", "in/b.png")
     arguments = "segment", "in", "-k", k, "--labels", "--csv", "areas.csv"
     cli(*arguments)
     complete = files()
     for path in [*Path("in").glob("b.k*.labels.png"), Path("areas.csv")]:
         path.unlink()
-    done, segmenter = [], segmentjob.Segmenter
-    monkeypatch.setattr(segmentjob, "Segmenter", lambda *a: done.append(a) or segmenter(*a))
-    cli(*arguments, "--skip-existing")
-    assert files() == complete and len(done) == 1
-    cli(*arguments, "--skip-existing")
-    assert len(done) == 1
+    kept = {name: os.stat(name).st_ino for name in files()}
+    for _ in range(2):
+        cli(*arguments, "--skip-existing")
+        assert files() == complete and kept == {name: os.stat(name).st_ino for name in kept}
+
+
+def test_a_resumed_batch_without_a_table_labels_only_what_is_missing(cli, monkeypatch):
+    make("in/a.png", "in/b.png", "in/c.png")
+    cli("segment", "in", "--labels")
+    os.remove("in/b.k3.labels.png")
+    done, segmenter = [], segmenting.Segmenter
+    monkeypatch.setattr(segmenting, "Segmenter", lambda *a: done.append(a) or segmenter(*a))
+    lines = cli("segment", "in", "--labels", "--skip-existing").stdout.splitlines()
+    assert len(done) == 1 and Path("in/b.k3.labels.png").exists()
+    assert lines[-1] == "3 files: 1 done, 2 already there"
 
 
 def test_resuming_keeps_no_stale_result_and_loses_no_edit(cli):
     make("a.png")
     cli("segment", "a.png", "-k", 2, "--csv", "areas.csv")
     resume = "segment", "a.png", "-k", 2, "--skip-existing"
-    assert "other" not in cli(*resume).stderr
+    assert "(already there)" in cli(*resume).stdout
     assert "these options" in cli(*resume, "--space", "lab", status=1).stderr
     with open("areas.csv", "a") as table:
         table.write("my notes\n")
@@ -155,11 +164,6 @@ def test_fewer_masks_replace_the_whole_earlier_set(cli, photo):
     cli("regions", "a.png", "-n", 2, "--masks", "--force")
     masks = {path.name for path in Path().glob("*mask*")}
     assert masks == {"a.regions.mask1.png", "a.regions.mask2.png", "a.regions.mask11.png"}
-
-
-def test_a_dim_16_bit_image_is_told_how_psnr_is_measured(cli, photo):
-    Image.fromarray(np.minimum(photo[..., 0].astype(np.uint16) * 32, 4095)).save("a.png")
-    assert "add 24 to --psnr" in cli("compress", "a.png", "--psnr", 36).stderr
 
 
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])

@@ -114,3 +114,12 @@ def test_a_missing_scheduler_is_one_line(cli):
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         result = cli("compress", "in", "--scheduler", address, status=1)
     assert result.stderr == f"imgquant: no Dask scheduler answers at {address}\n"
+
+
+def test_a_worker_without_imgquant_is_named(cli, scheduler, workers):
+    make_photos(4)
+    with distributed.Client(scheduler, set_as_default=False) as client:
+        addresses = client.run(lambda: sys.modules.__setitem__("imgquant", None))
+    result = cli("compress", "in", "--scheduler", scheduler.scheduler_address, status=1)
+    assert result.stderr.count("\n") == 1 and "needs imgquant" in result.stderr
+    assert any(address in result.stderr for address in addresses)

@@ -5,10 +5,14 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
+
+import imgquant as iq
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 
@@ -88,3 +92,17 @@ def test_every_command_works_on_both_sides_of_the_switch(cli, photo, command, co
     assert process.returncode == 0, errors
     records = [json.loads(line) for line in printed.splitlines()]
     assert (records[0]["photos"] if name == "index" else len(records)) == count
+
+
+@pytest.mark.parametrize("count", [6, 60])
+def test_ctrl_c_twice_ends_a_batch_with_whole_files(cli, rng, count):
+    noise = rng.integers(0, 255, (700, 700, 3), np.uint8)
+    process = start(noise, count, "segment", "in", "-k", "900", "-o", "out")
+    process.stdout.readline()
+    for _ in range(2):
+        os.killpg(process.pid, signal.SIGINT)
+        time.sleep(0.02)
+    errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 1 and errors.endswith("Aborted!\n") and "Traceback" not in errors
+    written = list(Path("out").iterdir())
+    assert 1 <= len(written) < count and all(iq.read_image(path).size for path in written)

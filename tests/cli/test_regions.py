@@ -76,7 +76,7 @@ def test_frames_are_numbered_and_may_be_blank(cli, flag):
     ]
     assert not iq.read_image("stack.f002.regions.png")[..., -1].any()
     assert all(record["skipped"] for record in cli(*command).records)
-    assert "0 regions" in cli("regions", "stack.tif", "-n", 2, "-f").stdout
+    assert "0 to 2 regions" in cli("regions", "stack.tif", "-n", 2, "-f").stdout
 
 
 @pytest.mark.parametrize(("scale", "suffix"), [(np.uint16(257), "png"), (np.float32(0.37), "tif")])

@@ -1,6 +1,6 @@
-import numba
 import numpy as np
 import pytest
+from fresh import python
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
@@ -67,12 +67,18 @@ def test_a_tree_is_about_as_good_as_flat_k_means(cloud):
     assert error < 1.08 * KMeans(300, random_state=0).fit(cloud.astype(np.float32)).inertia_
 
 
-def test_the_thread_count_changes_nothing(cloud, monkeypatch):
-    results = []
-    for threads in (1, 3):
-        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
-        results.append(vars(iq.train_vocabulary([bag(cloud)], 300)))
-    assert all(np.array_equal(results[0][name], results[1][name]) for name in results[0])
+def test_the_thread_count_changes_nothing():
+    code = """
+import hashlib, numpy as np, imgquant as iq
+from imgquant._kernels.threads import thread_count
+descriptors = np.random.default_rng(0).integers(0, 60, (20_000, 128), np.uint8)
+blank = np.zeros(len(descriptors), np.float32)
+features = iq.Features(np.column_stack([blank, blank]), blank, blank, descriptors, (9, 9))
+vocabulary = iq.train_vocabulary([features], 300)
+print(thread_count(), hashlib.sha256(vocabulary.centers).hexdigest())
+"""
+    (one, first), (three, second) = (python(code, NUMBA_NUM_THREADS=n).stdout.split() for n in "13")
+    assert (one, three) == ("1", "3") and first == second
 
 
 @pytest.mark.parametrize("words", [None, 5, 1000])

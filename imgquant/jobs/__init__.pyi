@@ -1,0 +1,9 @@
+from .compressing import compress as compress
+from .compressing import decompress as decompress
+from .compressing import info as info
+from .dividing import regions as regions
+from .reports import Outcome as Outcome
+from .run import Run as Run
+from .searching import index as index
+from .searching import search as search
+from .segmenting import segment as segment

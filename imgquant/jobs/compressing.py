@@ -1,0 +1,118 @@
+"""`compress`, `decompress` and `info` over many files."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from imgquant.codec.container import read_ivq
+from imgquant.codec.info import info as read_info
+from imgquant.errors import UsageError, as_usage
+from imgquant.fingerprint import fingerprint
+from imgquant.imagefile.read import open_frames
+from imgquant.imagefile.write import SUFFIXES, encode_image
+from imgquant.jobs.inputs import Sources, find_images, find_inputs
+from imgquant.jobs.plan import Plan
+from imgquant.jobs.reports import CompressReport, InfoReport, Outcome, Report, outcome_of
+from imgquant.jobs.run import FileByFile, Run
+from imgquant.jobs.targets import Target
+from imgquant.options.compress import CompressOptions
+from imgquant.options.outputs import CompressOutputs, InfoOutputs, Outputs
+
+_IVQ = (".ivq",)
+
+
+def compress(inputs: Sources, **options: Any) -> Run[CompressReport]:
+    """Compress each frame of each file into an .ivq file. The arguments are as for `segment`."""
+    outputs = CompressOutputs.taken_from(options)
+    with as_usage():
+        job = partial(_compress_file, CompressOptions().updated(options), outputs.compare)
+    return FileByFile(Plan.of(find_images(inputs), outputs, _IVQ), job, "Compressing")
+
+
+def decompress(inputs: Sources, **options: Any) -> Run[Report]:
+    """Turn .ivq files back into images. The arguments are as for `segment`."""
+    with as_usage():
+        outputs = Outputs().updated(options)
+    plan = Plan.of(find_inputs(inputs, _IVQ), outputs, SUFFIXES)
+    return FileByFile(plan, _decompress_file, "Decompressing")
+
+
+def info(inputs: Sources, **options: Any) -> Run[InfoReport]:
+    """Check .ivq files and describe them. The arguments are as for `segment`."""
+    with as_usage():
+        outputs = InfoOutputs().updated(options)
+    return _InfoRun(inputs, outputs)
+
+
+def _compress_file(
+    options: CompressOptions, compare: bool, target: Target
+) -> Outcome[CompressReport]:
+    # Imported here, so that `info` does without Numba.
+    from imgquant.codec.compress import compress_picture
+    from imgquant.codec.rivals import rival_sizes
+
+    reports = []
+    with open_frames(target.input.source) as frames:
+        for frame, picture in enumerate(frames):
+            path, note = (
+                target.output("", ".ivq", frame, len(frames)),
+                fingerprint(picture, options),
+            )
+            if skipped := target.is_done(path, note):
+                data = read_ivq(path)
+            else:
+                target.check(path, note)
+                data = compress_picture(picture, options, len(frames) > 1, note).data
+                target.write(path, data, note)
+            header = read_info(data)
+            report = CompressReport(
+                input=target.input.name, frame=frame + 1, output=target.shown(path),
+                skipped=skipped, bytes=header.size, input_bytes=target.input.size, bpp=header.bpp,
+                nominal_bpp=header.nominal_bpp, entropy_bpp=header.entropy_bpp, psnr=header.psnr,
+                codewords=header.codewords,
+                rivals=rival_sizes(picture, header.psnr) if compare else None,
+            )  # fmt: skip
+            reports.append(report)
+    size, before = sum(report.bytes for report in reports), target.input.size
+    grown = f"the output is larger than the input ({size:,} > {before:,} bytes)"
+    return outcome_of(target.input.name, reports, [grown] if size > before else [])
+
+
+def _decompress_file(target: Target) -> Outcome[Report]:
+    from imgquant.codec.decompress import decode_picture
+
+    data = read_ivq(target.input.source)
+    path, note = target.output(".decoded", ".png"), fingerprint(data)
+    if not (skipped := target.is_done(path, note)):
+        target.check(path, note)
+        target.write(path, encode_image(decode_picture(data), path.suffix, note), note)
+    report = Report(input=target.input.name, output=target.shown(path), skipped=skipped)
+    return outcome_of(target.input.name, [report])
+
+
+def _describe(target: Target) -> Outcome[InfoReport]:
+    return Outcome(
+        target.input.name, [InfoReport(target.input.name, read_info(target.input.source))]
+    )
+
+
+class _InfoRun(FileByFile[InfoReport]):
+    def __init__(self, inputs: Sources, options: InfoOutputs) -> None:
+        self._drawing = options.codebook
+        found, outputs = find_inputs(inputs, _IVQ), Outputs(force=options.force)
+        super().__init__(
+            Plan.of(found, outputs, also_written=[self._drawing]), _describe, "Reading"
+        )
+        if self._drawing:
+            if len(self.inputs) > 1:
+                raise UsageError("--codebook draws one file's codewords: give a single input")
+            self._plan.guard.check(self._drawing)
+
+    def _work(self) -> Iterator[Outcome[InfoReport]]:
+        for outcome in super()._work():
+            yield outcome
+            if self._drawing and outcome.reports:
+                from imgquant.plot import canvas, codebook
+
+                figure = codebook(outcome.reports[0].info.codebook).figure
+                self._plan.guard.write(self._drawing, canvas.encode(figure, self._drawing.suffix))

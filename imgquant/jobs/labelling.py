@@ -1,0 +1,182 @@
+"""Labelling one file: the work that `segment`, `regions` and `classify` share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from imgquant._kernels.threads import map_chunks
+from imgquant._types import Array
+from imgquant.fingerprint import fingerprint
+from imgquant.imagefile.display import display_span, thumbnail
+from imgquant.imagefile.picture import Picture
+from imgquant.imagefile.read import Frames, open_frames
+from imgquant.jobs.labelfiles import LabelFiles
+from imgquant.jobs.masks import mask_for
+from imgquant.jobs.reports import LabelReport, Outcome, Row
+from imgquant.jobs.targets import Target
+from imgquant.labels.result import LabelledImage
+from imgquant.labels.selection import working_picture
+from imgquant.options.labelling import Selection
+from imgquant.options.outputs import LabelOutputs
+
+_PANEL_PIXELS = 640
+_BULKY_PIXELS = 1 << 23  # Larger results are written one at a time, unless they are indexed.
+
+
+class Variant(NamedTuple):
+    """One of the results that each frame gives.
+
+    Attributes:
+        tag: What its file's name ends in, such as ".k3".
+        recipe: The fingerprint of all that decides it, apart from the input and its mask.
+    """
+
+    tag: str
+    recipe: str
+
+
+Labeller = Callable[[Picture], dict[Variant, Any]]
+
+
+class Method(ABC):
+    """What is particular to one way of labelling."""
+
+    options: Selection
+    labels_match = True  # Whether a label means the same in every frame.
+
+    @abstractmethod
+    def variants(self) -> list[Variant]:
+        """Empty if they depend on the image."""
+
+    @abstractmethod
+    def labeller(self, frames: Frames, mask: Picture | None) -> Labeller:
+        """A function from one of the `frames` to its results."""
+
+    @abstractmethod
+    def report(self, result: Any, **common: Any) -> LabelReport:
+        """`common` holds the fields of `LabelReport`."""
+
+
+@dataclass
+class Labelled:
+    """One input's outcome, and what it adds to the outputs of the whole run.
+
+    Attributes:
+        totals: Rows of the table that sum up a stack.
+        panels: Its row of the figure, as titles and uint8 images.
+        model: The palette of its last result, if it has one.
+    """
+
+    outcome: Outcome[Any]
+    totals: list[Row] = field(default_factory=list)
+    panels: list[tuple[str, Any]] = field(default_factory=list)
+    model: Any = None
+
+
+@dataclass(frozen=True)
+class LabelJob:
+    """Labels every frame of a file, and writes the results.
+
+    Attributes:
+        mask: The one for all the inputs, if there is such.
+        details: Whether a file whose outputs are all there must still be measured.
+    """
+
+    method: Method
+    outputs: LabelOutputs
+    mask: Picture | None
+    details: bool
+
+    def __call__(self, target: Target) -> Labelled:
+        with open_frames(target.input.source) as frames:
+            mask = mask_for(target, self.outputs.mask, self.mask)
+            files = LabelFiles(
+                target, self.outputs, len(frames), fingerprint(target.digest(), mask)
+            )
+            needs_results = self.details or target.is_pictured
+            if not needs_results and (kept := files.finished(self.method.variants())):
+                return Labelled(Outcome(target.input.name, outputs=kept, skipped=True))
+            done = Labelled(Outcome(target.input.name))
+            for first, results in self._groups(frames, mask, files, done):
+                self._write(files, first, results, done)
+        outputs = list(dict.fromkeys(report.output for report in done.outcome.reports))
+        skipped = all(report.skipped for report in done.outcome.reports)
+        done.outcome = replace(done.outcome, outputs=outputs, skipped=skipped)
+        return done
+
+    def _groups(
+        self, frames: Frames, mask: Picture | None, files: LabelFiles, done: Labelled
+    ) -> Iterator[tuple[int, dict[Variant, list[Any]]]]:
+        """The results that share files, a whole stack's or one frame's, with the first frame."""
+        label = self.method.labeller(frames, mask)
+        held: dict[Variant, list[Any]] = {}
+        for frame in range(len(frames)):
+            picture = working_picture(frames[frame], self.method.options)
+            results = label(picture)
+            if frame == 0:
+                done.outcome.remarks.extend(files.losses(picture))
+                if files.target.is_pictured:
+                    done.panels = _panels(
+                        files.target.input.path.name, picture, [*results.values()]
+                    )
+            for variant, result in results.items():
+                held.setdefault(variant, []).append(
+                    (result, picture if self.outputs.overlay else None)
+                )
+            del picture  # Writing takes as much memory again.
+            if not files.is_stack:
+                yield frame, held
+                held = {}
+        if held:
+            yield 0, held
+
+    def _write(
+        self, files: LabelFiles, first: int, results: dict[Variant, list[Any]], done: Labelled
+    ) -> None:
+        target = files.target
+        sets = [files.for_pages(variant, first, pages) for variant, pages in results.items()]
+        for file_set in sets:  # None is written unless all may be.
+            file_set.check()
+        sample: LabelledImage = next(iter(results.values()))[0][0]
+        is_indexed = sample.palette.dtype == "uint8" and sample.alpha is None
+        if sample.labels.size > _BULKY_PIXELS and not is_indexed:
+            written = [file_set.write() for file_set in sets]
+        else:
+            written = map_chunks(lambda index, _: sets[index].write(), len(sets), 1)
+        for file_set, (size, skipped), pages in zip(sets, written, results.values(), strict=True):
+            bpp = size * 8 / sum(result.labels.size for result, _ in pages)
+            reports = [
+                self.method.report(
+                    result, input=target.input.name, frame=frame, psnr=result.psnr, bpp=bpp,
+                    output=target.shown(file_set.main), skipped=skipped,
+                )
+                for frame, (result, _) in enumerate(pages, first + 1)
+            ]  # fmt: skip
+            done.outcome.reports.extend(reports)
+            if len(reports) > 1 and self.method.labels_match:
+                done.totals += _totals([report.table() for report in reports])
+            done.model = getattr(pages[0][0], "model", None)
+
+
+def _totals(tables: list[list[Row]]) -> list[Row]:
+    """The rows of a stack as a whole, from those of its frames."""
+    rows = []
+    for same_label in zip(*tables, strict=True):
+        summed = [key for key in ("pixels", "area") if key in same_label[0]]
+        sums = {key: sum(row[key] for row in same_label) for key in summed}
+        rows.append(same_label[0] | {"frame": "all"} | sums)
+    shared = [row for row in rows if row["share"] is not None]
+    counted = max(1, sum(row["pixels"] for row in shared))
+    for row in shared:
+        row["share"] = row["pixels"] / counted
+    return rows
+
+
+def _panels(name: str, picture: Picture, results: list[LabelledImage]) -> list[tuple[str, Array]]:
+    span = display_span(picture.color)
+    title = "".join(letter if letter.isprintable() else "?" for letter in name)
+    panels = [(title, picture), *((result.caption, result.picture) for result in results)]
+    if hasattr(results[0], "overlay"):
+        panels.append(("Boundaries", Picture(results[0].overlay())))
+    return [(caption, thumbnail(shown, span, _PANEL_PIXELS)) for caption, shown in panels]

@@ -1,0 +1,116 @@
+"""A run that gives label images, with the table and the figure that cover it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from imgquant.errors import UsageError
+from imgquant.fingerprint import fingerprint
+from imgquant.imagefile.read import as_picture
+from imgquant.imagefile.write import SUFFIXES
+from imgquant.jobs.inputs import Found
+from imgquant.jobs.labelling import LabelJob, Labelled, Method
+from imgquant.jobs.masks import match_masks
+from imgquant.jobs.plan import Plan
+from imgquant.jobs.reports import Kind, Outcome, Row
+from imgquant.jobs.run import Run
+from imgquant.jobs.targets import Target
+from imgquant.labels.table import encode_table
+from imgquant.options.outputs import LabelOutputs
+
+_MAX_FIGURE_ROWS = 12
+
+
+class LabelRun(Run[Kind]):
+    """Labels the inputs by one `method`.
+
+    Args:
+        also_read, also_written: Files that are particular to the method.
+    """
+
+    stage = "Labelling"
+
+    def __init__(
+        self,
+        found: Found,
+        method: Method,
+        options: LabelOutputs,
+        also_read: Sequence[Path | None] = (),
+        also_written: Sequence[Path | None] = (),
+    ) -> None:
+        self._method, self._options = method, options
+        self._overall = [path for path in (options.csv, *also_written) if path]
+        written = [*self._overall, options.figure]
+        plan = Plan.of(found, options, SUFFIXES, [options.mask, *also_read], written)
+        targets, self._mask = plan.targets, None
+        if options.mask and os.path.isdir(options.mask):
+            targets = match_masks(targets, options.mask)
+        elif options.mask:
+            self._mask = as_picture(options.mask)
+        if options.figure:
+            shown = [replace(target, is_pictured=True) for target in targets[:_MAX_FIGURE_ROWS]]
+            targets = shown + targets[_MAX_FIGURE_ROWS:]
+            if len(targets) > len(shown):
+                plan.remarks.append(f"The figure shows the first {len(shown)} inputs.")
+        super().__init__(replace(plan, targets=targets))
+        self._figure_note = fingerprint("figure", method, found.arguments)
+        self._check()
+
+    def _check(self) -> None:
+        """Refuse now, and not after all the work."""
+        options, guard = self._options, self._plan.guard
+        for target in self._plan.targets[:1]:
+            if target.stream and (options.labels or options.masks or options.overlay):
+                raise UsageError(
+                    "a stream takes one file: give -o a name for labels, masks or overlay"
+                )
+            if (
+                target.suffix
+                and options.format
+                and not target.suffix.lower().startswith(f".{options.format}")
+            ):
+                raise UsageError(f"-o names a {target.suffix} file, so leave out --format")
+        for path in self._overall:
+            guard.check(path, replace=guard.resuming)
+        if options.figure:
+            guard.check(options.figure, self._figure_note)
+
+    def _work(self) -> Iterator[Outcome[Kind]]:
+        yield from self._label(self._method, self._plan.targets)
+
+    def _label(self, method: Method, targets: Sequence[Target]) -> Iterator[Outcome[Kind]]:
+        options, guard = self._options, self._plan.guard
+        details = self.details or bool(self._overall)
+        job = LabelJob(method, replace(options, output=None), self._mask, details)
+        rows: list[Row] = []
+        panels = []
+        for _, done in self._map(job, self.stage, targets):
+            if isinstance(done, Outcome):
+                yield done
+                continue
+            if options.csv:
+                rows += [row for report in done.outcome.reports for row in report.table()]
+                rows += done.totals
+            if done.panels:
+                panels.append(done.panels)
+            self._take(done)
+            yield done.outcome
+        if options.csv and rows:
+            self._write_text(options.csv, encode_table(rows))
+        if options.figure and panels:
+            from imgquant.plot import canvas, compare
+
+            drawing = canvas.encode(compare(panels), options.figure.suffix, self._figure_note)
+            guard.write(options.figure, drawing, self._figure_note)
+
+    def _take(self, done: Labelled) -> None:
+        """For a method that keeps something of each input."""
+
+    def _write_text(self, path: Path, data: bytes) -> None:
+        """A table has no room for a fingerprint. A resumed run replaces it if no line is lost."""
+        guard = self._plan.guard
+        old_lines = path.read_bytes().splitlines() if guard.resuming and path.is_file() else None
+        guard.write(
+            path, data, replace=old_lines is not None and set(old_lines) <= set(data.splitlines())
+        )

@@ -1,0 +1,110 @@
+"""The options of a run over files: where outputs go, and which are written."""
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from imgquant.errors import ImgquantError, one_of
+from imgquant.options.base import Options, option, switch
+
+FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
+
+
+def path(name: str, value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike) or os.fspath(value) in ("", "-"):
+        raise ImgquantError(f"{name} must be the name of a file, not {value!r}")
+    return Path(value)
+
+
+def _path_or_stream(name: str, value: Any) -> Path | BinaryIO:
+    return value if hasattr(value, "write") else path(name, value)
+
+
+def _figure(name: str, value: Any) -> Path:
+    if (file := path(name, value)).suffix.lower() not in FIGURE_SUFFIXES:
+        raise ImgquantError("a figure's name ends in .png, .pdf or .svg")
+    return file
+
+
+def figure_option(subject: str) -> Any:
+    return option(None, _figure, "Output", f"Draw {subject}: .png, .pdf or .svg.", "FILE")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replacing(Options):
+    force: bool = option(
+        False, switch, "Output", "Replace outputs; never an input.", flag="-f --force"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cluster(Options):
+    scheduler: str | None = option(
+        None, lambda _, address: str(address), "Cluster",
+        "Run on a Dask cluster whose workers see the same files.", "ADDRESS",
+    )  # fmt: skip
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outputs(Cluster, Replacing):
+    output: Path | BinaryIO | None = option(
+        None, _path_or_stream, "Output",
+        "A folder; or, for a single result, a file or - for standard output.  "
+        "[default: beside each input]", "PATH", flag="-o --output",
+    )  # fmt: skip
+    skip_existing: bool = option(
+        False, switch, "Output", "Resume: keep the outputs that an earlier run finished."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelOutputs(Outputs):
+    mask: Path | None = option(
+        None, path, "Leaving pixels out",
+        "Count only the pixels that are not black in this image, or in the one of the same name "
+        "in this folder.", "PATH",
+    )  # fmt: skip
+    format: str | None = option(
+        None, partial(one_of, choices=("png", "tif")), "Output",
+        "png, or tif, which holds a whole stack or a map.  [default: png; tif for floats]",
+        "TYPE", str.lower,
+    )  # fmt: skip
+    labels: bool = option(False, switch, "More outputs", "An integer label image.")
+    masks: bool = option(False, switch, "More outputs", "A mask for each label.")
+    overlay: bool = option(False, switch, "More outputs", "The original, with outlines on it.")
+    csv: Path | None = option(
+        None, path, "More outputs", "A table of the areas in all the inputs.", "FILE"
+    )
+    figure: Path | None = figure_option("the originals beside their results")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentOutputs(LabelOutputs):
+    palette: Any = option(
+        None, lambda _, palette: palette, "Palettes",
+        "Apply a palette file or '#rrggbb,...' instead of fitting.", "FILE|COLOURS",
+    )  # fmt: skip
+    shared: bool = option(False, switch, "Palettes", "Fit one palette to all the inputs.")
+    save_palette: Path | None = option(
+        None, path, "Palettes",
+        "Store the palette and its options as .json, or its colours as .gpl.", "FILE",
+    )  # fmt: skip
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompressOutputs(Outputs):
+    compare: bool = option(
+        False, switch, "Output", "Show what other formats need for the same quality."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class InfoOutputs(Replacing):
+    codebook: Path | None = figure_option("the codewords of one file")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOutputs(Replacing):
+    figure: Path | None = figure_option("each photo beside its matches")
