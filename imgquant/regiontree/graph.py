@@ -8,7 +8,8 @@ import numpy as np
 from imgquant._kernels.compile import kernel, u
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
-from imgquant.regiontree.sketch import Sketch, blur
+from imgquant.labels.cells import blur
+from imgquant.regiontree.sketch import Sketch
 from imgquant.regiontree.words import WORDS, Words, describe_blocks
 
 # Columns of `Graph.sums`. All add up when pieces merge.

@@ -1,15 +1,13 @@
 """A small copy of an image, on which its regions are found."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from imgquant._kernels.compile import kernel
-from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
-from imgquant.color import white_level
+from imgquant.labels.cells import Cells, average_cells
 
 MAX_CELLS = 160_000  # About the size of the photos to which the merge score is fitted.
 
@@ -18,53 +16,16 @@ _OPPONENTS = np.array([[30, 59, 11], [40, -72, 32], [15, 52, -67]], np.float32)
 
 
 @dataclass(frozen=True)
-class Sketch:
-    """An image averaged over a grid of cells, which covers the pixels that count.
-
-    Attributes:
-        planes: (3, h, w) float32 opponent colours. A cell that does not count has the colour of
-            the nearest that does, so that the rim of a mask is no edge.
-        counted: (h, w) bool, the cells in which some pixel counts.
-        rows, columns: (h + 1,) and (w + 1,), the pixels at which the cells start and end.
-        span: The image's values for black and white.
-    """
+class Sketch(Cells):
+    """Cells, with their opponent colours as `planes` (3, h, w) float32."""
 
     planes: Array
-    counted: Array
-    rows: Array
-    columns: Array
-    span: tuple[float, float]
 
     @classmethod
     def of(cls, color: Array, counted: Array | None) -> Self:
         """From an image (H, W, C) and its `counted` pixels (H, W)."""
-        height, width = color.shape[:2]
-        longest = max(height, width) / MAX_CELLS
-        factor = max(1, math.sqrt(height * width / MAX_CELLS), longest)
-        rows, columns = (_cell_edges(side, factor) for side in (height, width))
-        if factor > 1:
-            means, inside = _cell_means(color, counted, rows, columns)
-        else:
-            means, inside = color, np.ones((height, width), bool) if counted is None else counted
-        if not inside.all():
-            from scipy.ndimage import distance_transform_edt  # Slow to import.
-
-            nearest = distance_transform_edt(~inside, return_distances=False, return_indices=True)
-            means = means[tuple(nearest)]
-        span = _span(means, color.dtype)
-        return cls(opponent_planes(means, span), inside, rows, columns, span)
-
-    @property
-    def cell_area(self) -> float:
-        """The mean number of pixels in a cell; 1 if the image is not shrunk."""
-        return float(self.rows[-1] * self.columns[-1] / self.counted.size)
-
-    def sample(self, pixels: Array) -> Array:
-        """`pixels` (H, W) at the middle of each cell, as (h, w)."""
-        if self.cell_area == 1:
-            return pixels
-        down, across = ((edges[:-1] + edges[1:]) // 2 for edges in (self.rows, self.columns))
-        return pixels[np.ix_(down, across)]
+        cells = average_cells(color, counted, MAX_CELLS)
+        return cls(**vars(cells), planes=opponent_planes(cells.means, cells.span))
 
 
 def opponent_planes(color: Array, span: tuple[float, float]) -> Array:
@@ -78,51 +39,6 @@ def opponent_planes(color: Array, span: tuple[float, float]) -> Array:
     channels = color.astype(np.float32, order="C").reshape(-1, color.shape[2])
     _to_opponents(channels, np.array([black, white - black], np.float32), planes.reshape(3, -1))
     return planes
-
-
-def blur(planes: Array, reach: int, out: Array | None = None) -> Array:
-    """`planes` (C, h, w), averaged 1:2:1 with the cells at `reach` on each side, in both axes."""
-    blurred = np.empty_like(planes) if out is None else out
-    _blur(planes, reach, np.empty(planes.shape[2] + 2 * reach, np.float32), blurred)
-    return blurred
-
-
-def _cell_edges(side: int, factor: float) -> Array:
-    cells = max(1, int(side / factor))
-    return np.arange(cells + 1) * side // cells
-
-
-def _cell_means(
-    color: Array, counted: Array | None, rows: Array, columns: Array
-) -> tuple[Array, Array]:
-    """The mean (h, w, C) of each cell's counted pixels, and whether it has any (h, w)."""
-    dtype = np.float64 if color.dtype.kind == "f" else np.float32
-    sums = np.empty((len(rows) - 1, len(columns) - 1, color.shape[2]), dtype)
-    areas = np.outer(np.diff(rows), np.diff(columns))
-
-    def work(start: int, stop: int) -> None:
-        for row in range(start, stop):
-            lines = slice(rows[row], rows[row + 1])
-            band = color[lines]
-            if counted is not None:
-                band = np.where(counted[lines, :, None], band, 0)
-                areas[row] = np.add.reduceat(counted[lines].sum(axis=0), columns[:-1])
-            sums[row] = np.add.reduceat(band.sum(axis=0, dtype=dtype), columns[:-1])
-
-    map_chunks(work, len(sums), 64)
-    return sums / areas.clip(min=1)[..., None], areas > 0
-
-
-def _span(means: Array, dtype: np.dtype[np.generic]) -> tuple[float, float]:
-    """The type's range, unless deep values leave it or use little of it, as measurements do."""
-    white = white_level(dtype)
-    if dtype == np.uint8:
-        return 0, white
-    low, high = float(means.min()), float(means.max())
-    if low >= -white / 4 and high <= 2 * white and high - low >= white / 4:
-        return 0, white
-    # Averaging leaves rounding errors in a flat image, which must not be stretched.
-    return low, low + (max(high - low, 1e-9 * abs(high)) or 1)
 
 
 @kernel
@@ -140,19 +56,3 @@ def _to_opponents(colors: Array, levels: Array, planes: Array) -> None:
         for axis in range(3):
             planes[axis, pixel] = _OPPONENTS[axis, 0] * red + _OPPONENTS[axis, 2] * blue
         planes[0, pixel] += green * np.float32(100)
-
-
-@kernel
-def _blur(planes: Array, reach: int, line: Array, blurred: Array) -> None:
-    count, height, width = planes.shape
-    left, middle, right = line[:width], line[reach:], line[2 * reach :]
-    for plane in range(count):
-        for y in range(height):
-            above, here = planes[plane, max(y - reach, 0)], planes[plane, y]
-            below, result = planes[plane, min(y + reach, height - 1)], blurred[plane, y]
-            for x in range(width):
-                middle[x] = (above[x] + below[x]) + (here[x] + here[x])
-            for x in range(reach):
-                line[x], middle[width + x] = middle[0], middle[width - 1]
-            for x in range(width):
-                result[x] = ((left[x] + right[x]) + (middle[x] + middle[x])) * np.float32(1 / 16)

@@ -7,10 +7,10 @@ import numpy as np
 
 from imgquant._types import Array
 from imgquant.errors import ImgquantError
+from imgquant.labels.moments import Moments
 from imgquant.regiontree.borders import border_odds
 from imgquant.regiontree.graph import Graph
 from imgquant.regiontree.merging import merge_all
-from imgquant.regiontree.moments import Moments
 from imgquant.regiontree.pieces import cut_into_pieces
 from imgquant.regiontree.score import fitted_models
 from imgquant.regiontree.sketch import Sketch

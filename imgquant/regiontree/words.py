@@ -13,7 +13,7 @@ from imgquant.cluster.fit import Problem
 from imgquant.cluster.nearest import nearest
 from imgquant.cluster.rules import Rules
 from imgquant.cluster.tiles import Tiles
-from imgquant.regiontree.sketch import blur
+from imgquant.labels.cells import blur
 
 WORDS = LANES
 

@@ -9,12 +9,13 @@ from skimage import data, measure
 
 import imgquant as iq
 from imgquant.cluster.tiles import Tiles
+from imgquant.labels.cells import blur
 from imgquant.regiontree import score
 from imgquant.regiontree.borders import border_odds
 from imgquant.regiontree.graph import AREA, Graph
 from imgquant.regiontree.merging import ODDS_CUE, merge_all
 from imgquant.regiontree.pieces import cut_into_pieces
-from imgquant.regiontree.sketch import Sketch, blur
+from imgquant.regiontree.sketch import Sketch
 from imgquant.regiontree.superpixels import WindowedAssignment
 
 

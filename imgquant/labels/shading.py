@@ -1,0 +1,228 @@
+"""What the ground of an image looks like everywhere, under the specimens too."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from imgquant._types import Array
+from imgquant.labels.cells import Cells, blur, unit_planes
+from imgquant.labels.specks import connected_patches
+
+# Differences are fractions of the range from black to white.
+_LEAST_SHADE = 0.03  # A smaller one is not told from the ground, even if clean.
+_LEAST_EDGE = 0.012
+_EDGE_STEEPNESS = 1.3
+_BEND = 3
+_MOST_NOISE = 0.045  # A surface that varies more is not plain.
+_DEVIATIONS = 4.0  # Fewer would find paler specimens, and more specks in noise.
+
+_RIM_WIDTH = 0.015  # Of the longer side: enough to see past the dark frame that a scanner leaves.
+_LEAST_RIM_SHARE = 0.5
+_RIM_FITS, _WHOLE_FITS = 8, 5
+_CORE = 0.3  # The squared share of the limits within which a cell is surely ground.
+_FITTED_CELLS = 4000
+
+# A shadow darkens the ground by no more than this share, and a lamp's glow adds no more than that.
+_DEEPEST_SHADOW, _BRIGHTEST_GLOW = 0.6, 0.25
+_TINT_PER_SHADE = 0.12  # Shadows are lit by light of another colour.
+_LEAST_SOFT_SHARE = 0.15  # Of a shadow's outline; the rest may lie against the specimen.
+
+_DEVIATIONS_PER_MEDIAN = 1.4826
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How far a colour may be from the ground's, and still be ground.
+
+    Attributes:
+        shade: The limit along `direction` (C,), in which the ground gets lighter.
+        tint: The limit across it. Paper and lamps vary far less in hue than in lightness.
+    """
+
+    direction: Array
+    shade: float
+    tint: float
+
+    def excess(self, gaps: Array) -> Array:
+        """The square (...) of `gaps` (C, ...) from the ground, in units of the limits."""
+        shade, tint = split_gaps(gaps, self.direction)
+        return (shade / self.shade) ** 2 + (tint / self.tint) ** 2
+
+
+def noise_limits(gaps: Array, direction: Array) -> Limits:
+    """The limits that suit a sample of `gaps` (C, n), most of which are the ground's own noise."""
+    shade, tint = (_deviation(part) for part in split_gaps(gaps, direction))
+    least = _LEAST_SHADE
+    # A tint is a length in several bands, so it strays less far beyond its median.
+    return Limits(direction, max(_DEVIATIONS * shade, least), 0.6 * max(_DEVIATIONS * tint, least))
+
+
+def split_gaps(gaps: Array, direction: Array) -> tuple[Array, Array]:
+    """The signed part of `gaps` (C, ...) along `direction` (C,), and the length of the rest."""
+    shade = np.einsum("c,c...->...", direction, gaps)
+    return shade, np.sqrt((np.einsum("c...,c...->...", gaps, gaps) - shade * shade).clip(min=0))
+
+
+@dataclass(frozen=True)
+class Shading:
+    """A plain ground, on the grid of some `Cells`.
+
+    Attributes:
+        planes: (C, h, w) float32, its colour with its shadows, from 0 for black to 1 for white.
+        clear: (h, w) bool, the cells that hold nothing but ground.
+        rim: (h, w) bool, the cells along the border.
+        direction: (C,) the unit vector along which it gets lighter.
+    """
+
+    planes: Array
+    clear: Array
+    rim: Array
+    direction: Array
+
+
+def find_shading(cells: Cells) -> Shading | None:
+    """None unless most of the border is one smooth surface."""
+    planes = blur(unit_planes(cells.means, cells.span), 1)
+    rim = _rim(cells.counted)
+    lit, limits = _lit_ground(planes, cells.counted, rim)
+    gaps = planes - lit
+    is_lit = cells.counted & (limits.excess(gaps) < 1)
+    if max(limits.shade, limits.tint) > _DEVIATIONS * _MOST_NOISE or not is_lit.any():
+        return None
+
+    is_smooth = cells.counted & ~_edges(split_gaps(planes, limits.direction)[0], is_lit)
+    is_shaded = _could_be_shade(gaps, lit, limits) & is_smooth & ~is_lit
+    ground = _reaching(is_lit | _soft_patches(is_shaded, is_lit & is_smooth), rim)
+    if ground[rim].mean() < _LEAST_RIM_SHARE or not (clear := ground & is_smooth).any():
+        return None
+    return Shading(lit + _filled_in(gaps, clear), clear, rim, limits.direction)
+
+
+def _lit_ground(planes: Array, counted: Array, rim: Array) -> tuple[Array, Limits]:
+    """The ground (C, h, w) without shadows, as a quadratic surface, and the noise about it."""
+    down, across = (np.linspace(-1, 1, side, dtype=np.float32) for side in rim.shape)
+    y, x = down[:, None], across[None]
+    terms = np.stack(np.broadcast_arrays(np.float32(1), y, x, y * y, y * x, x * x))
+
+    # Least trimmed squares: specimens may cover almost half of the rim.
+    known, values = _some(terms, rim), _some(planes, rim)
+    typical = np.median(values, axis=1)
+    direction = typical.clip(min=0) + np.float32(0.05)  # Black has no direction of its own.
+    direction /= np.linalg.norm(direction)
+    gaps = values - typical[:, None]
+    for _ in range(_RIM_FITS):
+        distances = np.linalg.norm(gaps, axis=0)
+        kept = distances <= np.median(distances)
+        weights = _fit(known[:, kept], values[:, kept])
+        gaps = values - np.einsum("ic,in->cn", weights, known)
+    limits = noise_limits(gaps, direction)
+
+    # Then all that continues the rim, since a lamp may be brightest in the middle.
+    known, values = _some(terms, counted), _some(planes, counted)
+    for _ in range(_WHOLE_FITS):
+        kept = limits.excess(values - np.einsum("ic,in->cn", weights, known)) < _CORE
+        if not kept.any():
+            break
+        weights = _fit(known[:, kept], values[:, kept])
+        gaps = (values - np.einsum("ic,in->cn", weights, known))[:, kept]
+        if (own := noise_limits(gaps, direction)).shade < limits.shade:
+            limits = own
+    return np.einsum("ic,iyx->cyx", weights, terms), limits
+
+
+def _edges(light: Array, plain: Array) -> Array:
+    """The cells (h, w) at which `light` changes too abruptly for a shadow, and their neighbours."""
+    middling = blur(light[None], 2)
+    bends, broad = abs(light - middling[0]), blur(middling, 4)[0]
+    noise = max(_DEVIATIONS * _deviation(_some(bends[None], plain)), _LEAST_EDGE)
+    # Blur flattens even a faint edge, but leaves the slope of a shadow much as it was.
+    is_steep = _slope(light) > _EDGE_STEEPNESS * _slope(broad) + noise
+    return _grown(is_steep | (bends > _BEND * noise), 1)
+
+
+def _slope(plane: Array) -> Array:
+    around = np.pad(plane, 1, mode="edge")
+    down, across = around[2:, 1:-1] - around[:-2, 1:-1], around[1:-1, 2:] - around[1:-1, :-2]
+    return np.sqrt(down * down + across * across) / 2
+
+
+def _reaching(mask: Array, goal: Array) -> Array:
+    """The connected parts of `mask` (h, w) that have a cell in `goal` (h, w)."""
+    patches = _patches(mask)
+    return (np.bincount(patches[goal & mask], minlength=patches.max() + 1) > 0)[patches]
+
+
+def _patches(mask: Array) -> Array:
+    return connected_patches(mask.astype(np.uint8))[0]
+
+
+def _rim(counted: Array) -> Array:
+    """The cells (h, w) near the image's border, or near what is left out along that border."""
+    outside = np.pad(~counted, 1, constant_values=True)
+    zones = _patches(outside)
+    width = int(_RIM_WIDTH * min(max(counted.shape), 2 * min(counted.shape))) + 1
+    return counted & _grown(zones == zones[0, 0], width)[1:-1, 1:-1]
+
+
+def _grown(mask: Array, cells: int) -> Array:
+    near = mask.astype(np.float32)[None]
+    for _ in range(cells):
+        near = blur(near, 1)
+    return near[0] > 0
+
+
+def _deviation(values: Array) -> float:
+    """The standard deviation of noise about zero, whatever a minority of the `values` are."""
+    return _DEVIATIONS_PER_MEDIAN * float(np.median(abs(values)))
+
+
+def _some(planes: Array, chosen: Array) -> Array:
+    """An even sample (C, n) of the `chosen` cells (h, w) of `planes` (C, h, w)."""
+    cells = np.flatnonzero(chosen)
+    return planes.reshape(len(planes), -1)[:, cells[:: len(cells) // _FITTED_CELLS + 1]]
+
+
+def _fit(terms: Array, values: Array) -> Array:
+    """The weights (6, C) of the quadratic `terms` (6, n) that come nearest to `values` (C, n)."""
+    terms = terms.astype(np.float64)
+    # Where the cells leave the surface open, as one side of the image does, prefer a flat one.
+    stiffness = np.diag([0, 1, 1, 1, 1, 1]) * 1e-3 * terms.shape[1]
+    normal = np.einsum("in,jn->ij", terms, terms) + stiffness
+    return np.linalg.solve(normal, np.einsum("in,cn->ic", terms, values)).astype(np.float32)
+
+
+def _could_be_shade(gaps: Array, lit: Array, limits: Limits) -> Array:
+    """(h, w) bool: the `gaps` (C, h, w) from the `lit` ground that more or less light explains."""
+    shade, tint = split_gaps(gaps, limits.direction)
+    level = split_gaps(lit, limits.direction)[0].clip(min=0)
+    return (
+        (tint < limits.tint + _TINT_PER_SHADE * abs(shade))
+        & (shade > -(_DEEPEST_SHADOW * level + 2 * limits.shade))
+        & (shade < _BRIGHTEST_GLOW * level + 2 * limits.shade)
+    )
+
+
+def _soft_patches(shaded: Array, plain: Array) -> Array:
+    """The patches of `shaded` (h, w) that fade into the `plain` ground with no edge between.
+
+    A grey specimen is shaded too, but a sharp edge runs all around it, or very nearly.
+    """
+    patches = _patches(shaded)
+    outline, soft = np.zeros((2, patches.max() + 1))
+    for turns in range(4):
+        here, beside = np.rot90(patches, turns), np.rot90(plain, turns)[1:]
+        ends = (here[:-1] > 0) & (here[1:] == 0)
+        outline += np.bincount(here[:-1][ends], minlength=len(outline))
+        soft += np.bincount(here[:-1][ends & beside], minlength=len(outline))
+    return (soft > _LEAST_SOFT_SHARE * outline)[patches]
+
+
+def _filled_in(gaps: Array, known: Array) -> Array:
+    """`gaps` (C, h, w), smoothed where they are `known` (h, w) and carried on a little beyond."""
+    levels = [np.concatenate([gaps * known, known[None]])]
+    for reach in (1, 2, 4, 8):
+        levels.append(blur(levels[-1], reach))
+    filled, doubt = np.zeros_like(gaps), np.float32(0.02)
+    for level in levels[:0:-1]:
+        filled = (level[:-1] + doubt * filled) / (level[-1] + doubt)
+    return filled
