@@ -28,7 +28,7 @@ SHEETS = {
 
 
 def on_paper(cutout: np.ndarray, sheet: tuple, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    """The photo (H, W, 3) of a `cutout` on a sheet, and where the cut-out is more than half opaque."""
+    """The photo (H, W, 3) of a `cutout` on a sheet, and where that is more than half opaque."""
     paper, falloff, noise, shadow, quality = sheet
     cutout = np.pad(cutout, ((MARGIN, MARGIN), (MARGIN, MARGIN), (0, 0)))
     alpha = cutout[..., 3:] / 255

@@ -19,6 +19,7 @@ _DISTINCT_LIMITS = 2.5
 _LEAST_FAINT_PIXELS = 64  # A smaller patch that is nowhere distinct is noise, or JPEG's ringing.
 
 _CONTRAST_LEVELS = 4096
+# An edge lies halfway up its slope. Trying eight directions errs inwards, so each stops short.
 _EDGE_LEVEL = 0.4
 _LEAST_RISE = 1.12  # An edge has ended where contrast grows by less than this factor.
 # JPEG smears a specimen's colour over its blocks. A faint fringe of up to this many pixels is taken
@@ -176,7 +177,10 @@ def _climb(
         is_near = step <= end + reach
         if not (is_near or (is_fringe and step <= _WIDEST_FRINGE)):
             break
-        if contrast[y + step * dy, x + step * dx] > (_LEAST_RISE if is_near else _FRINGE_RISE) * top:
+        if (
+            contrast[y + step * dy, x + step * dx]
+            > (_LEAST_RISE if is_near else _FRINGE_RISE) * top
+        ):
             top, end = contrast[y + step * dy, x + step * dx], step
             is_fringe = kinds[y + step * dy, x + step * dx] == _FAINT
         step += 1

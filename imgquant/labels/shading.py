@@ -11,12 +11,12 @@ from imgquant.labels.specks import connected_patches
 # Differences are fractions of the range from black to white.
 _LEAST_SHADE = 0.03  # A smaller one is not told from the ground, even if clean.
 _LEAST_EDGE = 0.012
-_EDGE_STEEPNESS = 1.3
-_BEND = 3
+# Lower values would keep more blurred specimens, and more of the crisper shadows too.
+_EDGE_STEEPNESS, _SHARP_BEND = 1.15, 3.0
 _MOST_NOISE = 0.045  # A surface that varies more is not plain.
 _DEVIATIONS = 4.0  # Fewer would find paler specimens, and more specks in noise.
 
-_RIM_WIDTH = 0.015  # Of the longer side: enough to see past the dark frame that a scanner leaves.
+_RIM_WIDTH = 0.03  # Of the longer side: enough to see past the dark frame that a scanner leaves.
 _LEAST_RIM_SHARE = 0.5
 _RIM_FITS, _WHOLE_FITS = 8, 5
 _CORE = 0.3  # The squared share of the limits within which a cell is surely ground.
@@ -132,12 +132,11 @@ def _lit_ground(planes: Array, counted: Array, rim: Array) -> tuple[Array, Limit
 
 def _edges(light: Array, plain: Array) -> Array:
     """The cells (h, w) at which `light` changes too abruptly for a shadow, and their neighbours."""
-    middling = blur(light[None], 2)
-    bends, broad = abs(light - middling[0]), blur(middling, 4)[0]
+    bends, slope = abs(light - blur(light[None], 2)[0]), _slope(light)
     noise = max(_DEVIATIONS * _deviation(_some(bends[None], plain)), _LEAST_EDGE)
-    # Blur flattens even a faint edge, but leaves the slope of a shadow much as it was.
-    is_steep = _slope(light) > _EDGE_STEEPNESS * _slope(broad) + noise
-    return _grown(is_steep | (bends > _BEND * noise), 1)
+    # Even a faint edge is steeper than its surroundings, and the slope of a shadow is not.
+    is_steep = slope > _EDGE_STEEPNESS * blur(blur(slope[None], 2), 4)[0] + noise
+    return _grown(is_steep | (bends > _SHARP_BEND * noise), 1)
 
 
 def _slope(plane: Array) -> Array:

@@ -7,17 +7,17 @@ import numpy as np
 
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
-from imgquant.color import Color, as_dtype, parse_color
+from imgquant.color import Color, as_dtype
 from imgquant.errors import ImgquantError, whole_number
-from imgquant.imagefile.display import display_span, to_display
+from imgquant.imagefile.display import Look, to_display
 from imgquant.imagefile.picture import Picture
+from imgquant.labels.overlay import boundaries, outlined
 from imgquant.labels.result import LabelledImage
 from imgquant.quality import psnr
 from imgquant.regiontree.tree import MergeTree
 
 _PLACE_KEYS = "centroid_y", "centroid_x", "bbox_top", "bbox_left", "bbox_bottom", "bbox_right"
 _PIXELS_PER_TASK = 1 << 18
-_PIXELS_PER_LINE_WIDTH = 1000  # Of the longer side, so that lines survive being shown on a screen.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Regions(LabelledImage):
         alpha = None if source.alpha is None else source.alpha.copy()
         return cls(
             labels, palette, moments.counts, psnr(error, peak), alpha, source.metadata,
-            moments.centroids, moments.boxes, tree, source, peak,
+            moments.centroids, moments.boxes, tree, source, peak, look=Look.of(source),
         )  # fmt: skip
 
     @property
@@ -77,24 +77,11 @@ class Regions(LabelledImage):
 
     def boundaries(self, width: int = 1) -> Array:
         """(H, W) bool: lines, `width` pixels wide, wherever the label changes."""
-        width, labels = whole_number("width", width, 1), self.labels
-        lines = np.zeros(labels.shape, bool)
-        lines[:-1] = labels[:-1] != labels[1:]
-        lines[:, :-1] |= labels[:, :-1] != labels[:, 1:]
-        for step in range(1, width):  # Widen to each side in turn.
-            for view in (lines, lines.T):
-                grown = view if step % 2 else view[::-1]
-                grown[1:] |= grown[:-1]
-        return lines
+        return boundaries(self.labels, width)
 
     def overlay(self, color: Color = "yellow", width: int | None = None) -> Array:
         """The input as uint8 RGB or RGBA, with the boundaries drawn on it; wider if it is large."""
-        if width is None:
-            width = -(-max(self.labels.shape) // _PIXELS_PER_LINE_WIDTH)
-        ink, lines = (*parse_color(color), 255), self.boundaries(width)
-        shown = to_display(self.source.pixels, display_span(self.source.color)).copy()
-        shown[lines] = ink[: shown.shape[2]]
-        return shown
+        return outlined(to_display(self.source), self.labels, color, width)
 
     def table(self) -> list[dict[str, Any]]:
         """As for any `LabelledImage`, with each region's centroid and bounding box."""

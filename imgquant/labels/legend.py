@@ -1,0 +1,37 @@
+"""What a figure needs to show a label image: little enough to send between processes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from imgquant._types import Array
+
+_LONGEST_SIDE = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class LabelMap:
+    """A small copy of a label image, with what its legend says.
+
+    Attributes:
+        labels: (h, w). Label i has entry i − 1 of the others; 0 marks pixels left out.
+        names: One for each label.
+        shares: Each label's fraction of the pixels that count.
+    """
+
+    labels: Array = field(repr=False)
+    names: tuple[str, ...]
+    shares: tuple[float, ...]
+
+    @classmethod
+    def of(cls, labels: Array, shares: Sequence[float] | Array, names: Sequence[str] = ()) -> Self:
+        """For `labels` (H, W). A label that has no name goes by its number."""
+        step = -(-max(labels.shape) // _LONGEST_SIDE)
+        given = names or [""] * len(shares)
+        return cls(
+            np.array(labels[::step, ::step]),
+            tuple(name or str(label) for label, name in enumerate(given, 1)),
+            tuple(map(float, shares)),
+        )
