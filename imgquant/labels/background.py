@@ -25,6 +25,8 @@ _LEAST_RISE = 1.12  # An edge has ended where contrast grows by less than this f
 # JPEG smears a specimen's colour over its blocks. A faint fringe of up to this many pixels is taken
 # for that, if what follows has so many times the contrast.
 _WIDEST_FRINGE, _FRINGE_RISE = 14, 3.0
+_TRIMMINGS = 2  # The second cuts the bridges that fringes make between neighbours.
+_LARGEST_CRUMB = 10  # Pixels.
 _DIRECTIONS = (0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)
 
 
@@ -44,20 +46,27 @@ def find_ground(color: Array, counted: Array | None = None) -> Array | None:
     cells = average_cells(color, counted, min(_MAX_CELLS, _MAX_CELL_VALUES // color.shape[2]))
     if (shading := find_shading(cells)) is None:
         return None
-    kinds = _judge_pixels(color, counted, cells, shading)
-    patches, count = connected_patches(np.minimum(kinds, _FAINT))
-    sizes, highest = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.uint8)
-    _survey(patches, kinds, sizes, highest)
+    kinds, contrast = _judge_pixels(color, counted, cells, shading)
+    for _ in range(_TRIMMINGS):
+        _trim_edges(kinds.copy(), contrast, max(2, round(cells.cell_area**0.5 / 2)), kinds)
 
+    patches, count = connected_patches((kinds > _LEFT_OUT).view(np.uint8) + (kinds > _PLAIN))
+    sizes, highest = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.uint8)
+    places = np.zeros((count + 1, 2), np.int64)
+    _survey(patches, kinds, sizes, highest, places)
     is_ground = (highest == _FAINT) & (sizes < _LEAST_FAINT_PIXELS)
+    crumbs = np.flatnonzero((highest == _DISTINCT) & (sizes <= _LARGEST_CRUMB))
+    _drop_crumbs(patches, contrast, crumbs, places, is_ground)
     reached = cells.sample(patches)[shading.rim]
     is_ground[reached[highest[reached] == _PLAIN]] = True
     _keep_enclosed_specks(patches, highest, is_ground)
     return is_ground[patches]
 
 
-def _judge_pixels(color: Array, counted: Array | None, cells: Cells, shading: Shading) -> Array:
-    """(H, W) uint8: the kind of each pixel, by how it differs from the ground at that place."""
+def _judge_pixels(
+    color: Array, counted: Array | None, cells: Cells, shading: Shading
+) -> tuple[Array, Array]:
+    """The kind (H, W) of each pixel, and its contrast (H, W) with the ground at that place."""
     height, width, bands = color.shape
     down, across = _positions(cells.rows), _positions(cells.columns)
     left = across.astype(np.intp)
@@ -89,9 +98,7 @@ def _judge_pixels(color: Array, counted: Array | None, cells: Cells, shading: Sh
             kinds[start:stop] *= counted[start:stop]
 
     map_chunks(work, height, max(8, _VALUES_PER_TASK // (width * bands)))
-    trimmed = kinds.copy()
-    _trim_edges(kinds, contrast, max(2, round(cells.cell_area**0.5 / 2)), trimmed)
-    return trimmed
+    return kinds, contrast
 
 
 def _positions(edges: Array) -> Array:
@@ -198,8 +205,8 @@ def _is_kind(kinds: Array, y: int, x: int, lowest: int, highest: int) -> bool:
 
 
 @kernel
-def _survey(patches: Array, kinds: Array, sizes: Array, highest: Array) -> None:
-    """Each patch's size, and the highest kind in it."""
+def _survey(patches: Array, kinds: Array, sizes: Array, highest: Array, places: Array) -> None:
+    """Each patch's size, the highest kind in it, and the row and column of one of its pixels."""
     for y in range(len(patches)):
         start, kind = 0, kinds[y, 0]
         for stop in range(1, patches.shape[1] + 1):
@@ -208,7 +215,25 @@ def _survey(patches: Array, kinds: Array, sizes: Array, highest: Array) -> None:
                 patch = u(patches[y, u(start)])
                 sizes[patch] += stop - start
                 highest[patch] = max(highest[patch], kind)
+                places[patch, 0], places[patch, 1] = y, start
                 start = stop
+
+
+@kernel
+def _drop_crumbs(
+    patches: Array, contrast: Array, crumbs: Array, places: Array, is_ground: Array
+) -> None:
+    """Trimming leaves crumbs of a fringe, which are far fainter than the specimen close by."""
+    height, width = patches.shape
+    for crumb in crumbs:
+        row, column, own, nearby = places[crumb, 0], places[crumb, 1], 0.0, 0.0
+        left, right = max(column - _WIDEST_FRINGE, 0), min(column + _WIDEST_FRINGE + 1, width)
+        for y in range(max(row - _WIDEST_FRINGE, 0), min(row + _WIDEST_FRINGE + 1, height)):
+            for x in range(left, right):
+                nearby = max(nearby, contrast[y, x])
+                if patches[y, x] == crumb:
+                    own = max(own, contrast[y, x])
+        is_ground[crumb] = own < _EDGE_LEVEL * nearby
 
 
 @kernel

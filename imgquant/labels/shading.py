@@ -10,14 +10,15 @@ from imgquant.labels.specks import connected_patches
 
 # Differences are fractions of the range from black to white.
 _LEAST_SHADE = 0.03  # A smaller one is not told from the ground, even if clean.
+_TINT_SHARE = 0.6  # A tint is a length in several bands, so it strays less far beyond its median.
 _LEAST_EDGE = 0.012
 # Lower values would keep more blurred specimens, and more of the crisper shadows too.
 _EDGE_STEEPNESS, _SHARP_BEND = 1.15, 3.0
-_MOST_NOISE = 0.045  # A surface that varies more is not plain.
+_MOST_SHADE, _MOST_TINT = 0.16, 0.016  # For each band. A surface that varies more is not plain.
 _DEVIATIONS = 4.0  # Fewer would find paler specimens, and more specks in noise.
 
 _RIM_WIDTH = 0.03  # Of the longer side: enough to see past the dark frame that a scanner leaves.
-_LEAST_RIM_SHARE = 0.5
+_LEAST_RIM_SHARE, _LEAST_LIT_SHARE = 0.5, 0.35  # Of the rim, with and without shadows.
 _RIM_FITS, _WHOLE_FITS = 8, 5
 _CORE = 0.3  # The squared share of the limits within which a cell is surely ground.
 _FITTED_CELLS = 4000
@@ -52,9 +53,8 @@ class Limits:
 def noise_limits(gaps: Array, direction: Array) -> Limits:
     """The limits that suit a sample of `gaps` (C, n), most of which are the ground's own noise."""
     shade, tint = (_deviation(part) for part in split_gaps(gaps, direction))
-    least = _LEAST_SHADE
-    # A tint is a length in several bands, so it strays less far beyond its median.
-    return Limits(direction, max(_DEVIATIONS * shade, least), 0.6 * max(_DEVIATIONS * tint, least))
+    shade, tint = (max(_DEVIATIONS * noise, _LEAST_SHADE) for noise in (shade, tint))
+    return Limits(direction, shade, _TINT_SHARE * tint)
 
 
 def split_gaps(gaps: Array, direction: Array) -> tuple[Array, Array]:
@@ -87,7 +87,7 @@ def find_shading(cells: Cells) -> Shading | None:
     lit, limits = _lit_ground(planes, cells.counted, rim)
     gaps = planes - lit
     is_lit = cells.counted & (limits.excess(gaps) < 1)
-    if max(limits.shade, limits.tint) > _DEVIATIONS * _MOST_NOISE or not is_lit.any():
+    if is_lit[rim].mean() < _LEAST_LIT_SHARE or _is_blotchy(gaps, is_lit, limits.direction):
         return None
 
     is_smooth = cells.counted & ~_edges(split_gaps(planes, limits.direction)[0], is_lit)
@@ -128,6 +128,14 @@ def _lit_ground(planes: Array, counted: Array, rim: Array) -> tuple[Array, Limit
         if (own := noise_limits(gaps, direction)).shade < limits.shade:
             limits = own
     return np.einsum("ic,iyx->cyx", weights, terms), limits
+
+
+def _is_blotchy(gaps: Array, is_lit: Array, direction: Array) -> bool:
+    """Whether `gaps` (C, h, w) from a smooth surface are more than its noise, grain and weave."""
+    blotches = noise_limits(_some(blur(gaps * is_lit, 2), is_lit), direction)
+    bands = len(gaps) ** 0.5
+    is_mottled = blotches.shade > _MOST_SHADE * bands
+    return is_mottled or blotches.tint > _MOST_TINT * max(bands, 3**0.5)
 
 
 def _edges(light: Array, plain: Array) -> Array:
@@ -196,8 +204,8 @@ def _could_be_shade(gaps: Array, lit: Array, limits: Limits) -> Array:
     level = split_gaps(lit, limits.direction)[0].clip(min=0)
     return (
         (tint < limits.tint + _TINT_PER_SHADE * abs(shade))
-        & (shade > -(_DEEPEST_SHADOW * level + 2 * limits.shade))
-        & (shade < _BRIGHTEST_GLOW * level + 2 * limits.shade)
+        & (shade > -(_DEEPEST_SHADOW * level + limits.shade))
+        & (shade < _BRIGHTEST_GLOW * level + limits.shade)
     )
 
 
