@@ -17,8 +17,9 @@ from imgquant.labels.patches import as_bands
 
 MAX_SCALE = 100
 
-# Each pass's deviation, as a share of the scale. The later ones tidy what the first left ragged.
-_PASSES = (1.0, 0.7, 0.5)
+# Each pass's deviation, as a share of the scale, and how many times the usual contrast resists it.
+# The later passes are finer and firmer, to tidy what the first left ragged.
+_PASSES = ((1.0, 1.0), (0.7, 1.4), (0.45, 2.2))
 _MIN_DEVIATION = 0.7  # Below about this, a pixel outvotes all its neighbours together.
 _WINDOW_DEVIATIONS = 2.2
 # A feature outlasts any vote if its contrast is this share of the picture's span, on a flat ground.
@@ -41,9 +42,9 @@ def smooth_labels(labels: Array, picture: Array, scale: float) -> Array:
     bands = as_bands(picture)
     contrast = _DISTINCT_CONTRAST * _span(labels, bands)
     smoothed = labels.astype(np.uint16, order="C")
-    for share in _PASSES:
+    for share, firmness in _PASSES:
         deviation = max(share * scale, min(scale, _MIN_DEVIATION))
-        smoothed = _vote(smoothed, bands, deviation, contrast**2)
+        smoothed = _vote(smoothed, bands, deviation, (firmness * contrast) ** 2)
     return smoothed.astype(labels.dtype, copy=False)
 
 

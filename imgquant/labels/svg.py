@@ -13,12 +13,10 @@ from imgquant.labels.outlines.curves import UNITS, Curves
 from imgquant.labels.outlines.paths import path_text
 from imgquant.labels.patches import connected_patches, patch_labels
 
-SCALED = f'transform="scale({1 / UNITS})"'
-
 # Editors slow down on huge paths, and XML parsers refuse them, so a layer is cut between shapes.
 _CONTROLS_PER_PATH = 20_000
 # The backing must span a pixel of the screen: in pixels, or as a share of a large picture's side.
-_BACKING_PIXELS = 1.5
+_BACKING_PIXELS = 2.0
 _BACKING_SHARE = 1 / 800
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -50,13 +48,11 @@ def encode_svg(
     layers = []
     for label, rings in zip(used.tolist(), np.split(order, firsts)[1:], strict=True):
         title = f"{label} {(names and names[label - 1]) or colors[label - 1]}"
-        layers.append(
-            f'<g id="label{label}" inkscape:groupmode="layer" inkscape:label="{as_text(title)}" '
-            f'fill="{colors[label - 1]}">\n'
+        paths = "".join(
+            path_element(path_text(curves, sides, bounds, part, close=True))
+            for part in _whole_shapes(rings, ring_patches, ring_sizes)
         )
-        for part in _whole_shapes(rings, ring_patches, ring_sizes):
-            layers.append(path_element(path_text(curves, sides, bounds, part, close=True)))
-        layers.append("</g>\n")
+        layers.append(layer(f"label{label}", title, f'fill="{colors[label - 1]}"', paths))
 
     backing = ""
     if count > 1:
@@ -85,8 +81,14 @@ def document(
     ).encode()
 
 
+def layer(name: str, title: str, attributes: str, body: str) -> str:
+    """A group that Inkscape shows as a layer, under `title`."""
+    marks = f'inkscape:groupmode="layer" inkscape:label="{as_text(title)}"'
+    return f'<g id="{name}" {marks} {attributes}>\n{body}</g>\n'
+
+
 def path_element(text: bytes) -> str:
-    return f'<path {SCALED} d="{text.decode()}"/>\n'
+    return f'<path transform="scale({1 / UNITS})" d="{text.decode()}"/>\n'
 
 
 def as_text(text: str) -> str:

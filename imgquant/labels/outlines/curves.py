@@ -25,26 +25,31 @@ from imgquant.labels.outlines.borders import (
     step_x,
     step_y,
 )
-from imgquant.labels.outlines.polygons import best_line, cut_into_stretches
+from imgquant.labels.outlines.polygons import Line, best_line, cut_into_stretches
 
 UNITS = 8  # To a pixel. Control points have even coordinates, so their middles are whole too.
 
 # On a smooth curve of any radius, a turn times the shorter stretch beside it stays below this.
-_CORNER_BEND = 11.0
+_CORNER_BEND = 13.0
+# From this bend up to that, a corner must fit the points so many times better than a parabola.
+_DOUBTFUL_BEND = 7.0
+_CORNER_EVIDENCE = 1.6
 _MIN_CORNER_TURN = 0.45  # Turns are chords of the unit circle: about radians.
 _SQUARE_CORNER_STEPS = 4  # So many steps straight in and straight out make a corner too.
 # A bend reaches at most so many times as far into one stretch as into the other.
-_MAX_LOPSIDEDNESS = 3.0
-_MIN_STRAIGHT = 8.0
+_MAX_LOPSIDEDNESS = 4.0
+_MIN_STRAIGHT = 6.0
 _MAX_CROSSING_GAP = 2.0  # Lines that cross farther than this from their cut are too near parallel.
 _MAX_CHORD_GAP = 0.55  # A stretch between corners is a straight line if its points are this near.
+_EVENING_ROUNDS = 2
+_GENTLE_CHORD = 0.93  # Of the way along two stretches: a turn of about 40°.
 _FITTING_ROUNDS = 4
 _DAMPING = 0.3  # In points: holds back a control point that few of them bear on.
 _BORDERS_PER_TASK = 4096
 
-# The columns of a control point while it is fitted: its place, whether it is a corner, the index of
-# the border's point beside it, and the sums of one round of least squares.
-_X, _Y, _IS_CORNER, _INDEX, _PULL_X, _PULL_Y, _WEIGHT = range(7)
+# The columns of a control point while it is fitted: its place, whether it is a corner, whether it
+# stays put, the index of the point beside it, and the sums of one round of least squares.
+_X, _Y, _IS_CORNER, _IS_FIXED, _INDEX, _PULL_X, _PULL_Y, _WEIGHT = range(8)
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ class Curves:
             most = int(lengths.max()) + 4
             scratch = (
                 np.empty(most, np.uint8), np.empty((most, 2)), np.empty((most, 5)),
-                np.empty(most, np.int64), np.empty((most, 7)), np.empty((2 * most, 7)),
+                np.empty(most, np.int64), np.empty((most, 8)), np.empty((2 * most, 8)),
             )  # fmt: skip
             controls = np.empty((2 * int(lengths.sum()) + 4 * len(table), 3), np.int32)
             counts = np.empty(len(table), np.int64)
@@ -100,6 +105,7 @@ def _fit_all(
         fewest = 4 if x == 0 and y == 0 else 1
         count = cut_into_stretches(steps, points, fewest, totals, cuts)
         _place_vertices(steps, points, totals, cuts, count, is_loop, vertices)
+        _even_out(vertices, count)
         count = _place_knots(points, vertices, count, is_loop, knots)
         for _ in range(_FITTING_ROUNDS if count > 1 else 0):
             _pull_knots(points[:length], knots, count, is_loop)
@@ -137,6 +143,7 @@ def _distance(one: Array, other: Array) -> float:
 @inline
 def _set(knot: Array, x: float, y: float, is_corner: float, index: float) -> None:
     knot[_X], knot[_Y], knot[_IS_CORNER], knot[_INDEX] = x, y, is_corner, index
+    knot[_IS_FIXED] = is_corner
 
 
 @kernel
@@ -165,7 +172,10 @@ def _place_vertices(
             (cuts[vertex] - cuts[vertex - 1]) / (abs(before[2]) + abs(before[3])),
             (stop - cut) / (abs(after[2]) + abs(after[3])),
         )
-        is_corner = turn > _MIN_CORNER_TURN and turn * shorter > _CORNER_BEND
+        is_corner = turn > _MIN_CORNER_TURN and turn * shorter > _DOUBTFUL_BEND
+        if is_corner and turn * shorter < _CORNER_BEND:
+            reach = min(cuts[vertex] - cuts[vertex - 1], stop - cut)
+            is_corner = _is_pointed(points[:length], cut, reach, x, y, before, after)
         if shorter >= _SQUARE_CORNER_STEPS - 1 and turn > 1 and _is_square(steps, cut, is_loop):
             x, y, is_corner = cut_x, cut_y, True
         _set(vertices[vertex], x, y, 1.0 * is_corner, float(cuts[vertex]))
@@ -176,10 +186,7 @@ def _place_vertices(
 
 
 @inline
-def _crossing(
-    one: tuple[float, float, float, float], other: tuple[float, float, float, float], x: float,
-    y: float, reach: float,
-) -> tuple[float, float]:  # fmt: skip
+def _crossing(one: Line, other: Line, x: float, y: float, reach: float) -> tuple[float, float]:
     """Where two lines cross if that is within `reach` of (x, y), or else between them there."""
     sine = one[2] * other[3] - one[3] * other[2]
     if sine != 0:
@@ -195,6 +202,28 @@ def _crossing(
 
 
 @inline
+def _is_pointed(
+    points: Array, cut: int, reach: int, x: float, y: float, before: Line, after: Line
+) -> bool:
+    """Whether the points within `reach` of a cut lie more like a V at (x, y) than like a U."""
+    way_x, way_y = before[2] + after[2], before[3] + after[3]
+    # The depth of each point is regressed on its distance from the axis, and on the square of that.
+    depths = vs = us = depth_squares = v_squares = u_squares = v_products = u_products = 0.0
+    for index in range(cut - reach, cut + reach):
+        gap_x, gap_y = points[index, 0] - x, points[index, 1] - y  # A loop wraps below 0.
+        depth, v = gap_x * way_y - gap_y * way_x, abs(gap_x * way_x + gap_y * way_y)
+        depths, vs, us = depths + depth, vs + v, us + v * v
+        depth_squares += depth * depth
+        v_squares, u_squares = v_squares + v * v, u_squares + (v * v) ** 2
+        v_products, u_products = v_products + depth * v, u_products + depth * v * v
+    count = 2 * reach
+    spread = depth_squares - depths * depths / count
+    v_error = spread - (v_products - depths * vs / count) ** 2 / (v_squares - vs * vs / count)
+    u_error = spread - (u_products - depths * us / count) ** 2 / (u_squares - us * us / count)
+    return u_error > _CORNER_EVIDENCE * v_error
+
+
+@inline
 def _is_square(steps: Array, cut: int, is_loop: bool) -> bool:
     """Whether the border goes straight in to a right angle before step `cut`, and straight out."""
     length = len(steps)
@@ -205,6 +234,23 @@ def _is_square(steps: Array, cut: int, is_loop: bool) -> bool:
         if steps[(cut - 1 - away) % length] != way_in or steps[(cut + away) % length] != way_out:
             return False
     return way_in != way_out
+
+
+@kernel
+def _even_out(vertices: Array, count: int) -> None:
+    """Slide the vertices of gentle curves towards even spacing, without which they look lumpy."""
+    for step in range(_EVENING_ROUNDS * (count - 1)):
+        index = 1 + step % (count - 1)
+        before, here, after = vertices[index - 1], vertices[index], vertices[index + 1]
+        if before[_IS_CORNER] or here[_IS_CORNER] or after[_IS_CORNER]:
+            continue
+        back, ahead = _distance(before, here), _distance(here, after)
+        chord = _distance(before, after)
+        is_gentle = chord > _GENTLE_CHORD * (back + ahead)
+        if is_gentle and max(back, ahead) < _MAX_LOPSIDEDNESS * min(back, ahead):
+            share = (ahead - back) / (back + ahead) / 4
+            for column in (_X, _Y, _INDEX):
+                here[column] += share * (after[column] - before[column])
 
 
 @kernel
@@ -231,11 +277,15 @@ def _place_knots(points: Array, vertices: Array, count: int, is_loop: bool, knot
                 continue
             beside = (side + (1 if is_far else count - 1)) % count
             short = max(_distance(vertices[beside], vertices[beside + 1]), 1.0)
-            if length > _MAX_LOPSIDEDNESS * short:
+            # A bend takes half of a stretch that it shares with another, or else all of it.
+            reach = length * (1 + vertices[side + 1 - is_far, _IS_CORNER])
+            if reach > _MAX_LOPSIDEDNESS * short:
+                short = min(short, length / 2)
                 share = 1 - short / length if is_far else short / length
                 x = start[_X] + share * (end[_X] - start[_X])
                 y = start[_Y] + share * (end[_Y] - start[_Y])
                 _set(knots[used], x, y, 0.0, start[_INDEX] + share * span)
+                knots[used, _IS_FIXED] = start[_X] == end[_X] or start[_Y] == end[_Y]
                 used += 1
     last = vertices[count]
     _set(knots[used], last[_X], last[_Y], last[_IS_CORNER], last[_INDEX])
@@ -293,7 +343,7 @@ def _pull_knots(points: Array, knots: Array, count: int, is_loop: bool) -> None:
             knots[0, column] = knots[count, column] = knots[0, column] + knots[count, column]
     for index in range(count + 1):
         knot = knots[index]
-        if not knot[_IS_CORNER]:
+        if not knot[_IS_FIXED]:
             knot[_X] += knot[_PULL_X] / (knot[_WEIGHT] + _DAMPING)
             knot[_Y] += knot[_PULL_Y] / (knot[_WEIGHT] + _DAMPING)
 

@@ -5,14 +5,22 @@ of their moments give its best line, and the squared error about that line, in c
 """
 
 import math
+from typing import TypeAlias
 
 from imgquant._kernels.compile import kernel, u
 from imgquant._types import Array
 from imgquant.labels.outlines.borders import step_x, step_y
 
+Line: TypeAlias = tuple[float, float, float, float]  # A point on it, and its unit direction.
+
 # The squared error, in pixels, that is worth one stretch fewer: more is smaller and less exact.
-_STRETCH_PRICE = 0.8
+_STRETCH_PRICE = 0.7
 _ROUNDS = 2
+_SLIDE_PATIENCE = 4  # A staircase has false minima, so a cut looks so many points past its best.
+_MIN_FLANK = 3  # Runs this long that go back along each other are the sides of a line.
+_MAX_LINE_WIDTH = 3
+# A stretch is exactly level or upright if one run has this share of its steps, and at least so many.
+_RUN_SHARE, _MIN_RUN = 0.7, 8
 
 
 @kernel
@@ -31,18 +39,22 @@ def cut_into_stretches(steps: Array, points: Array, fewest: int, totals: Array, 
 
     count = cuts[0] = 0
     while cuts[count] < len(steps):
-        stop = min(cuts[count] + len(steps) // fewest, len(steps))
-        cuts[count + 1] = _straight_until(steps, cuts[count], stop)
+        start = cuts[count]
+        stop = start + _line_end(steps, start)
+        if stop == start:
+            stop = _straight_until(steps, start, min(start + len(steps) // fewest, len(steps)))
+            stop -= stop - 1 > start and _line_end(steps, stop - 1) > 0
+        cuts[count + 1] = stop
         count += 1
     for _ in range(_ROUNDS):
         _slide_cuts(totals, cuts, count)
-        count = _drop_stretches(totals, cuts, count, fewest)
+        count = _drop_stretches(steps, totals, cuts, count, fewest)
     _slide_cuts(totals, cuts, count)
     return count
 
 
 @kernel
-def scatter(totals: Array, start: int, stop: int) -> tuple[float, float, float, float, float]:
+def _scatter(totals: Array, start: int, stop: int) -> tuple[float, float, float, float, float]:
     """The mean x and y of a stretch, and its sums of xx, xy and yy about that."""
     first, last, share = totals[u(start)], totals[u(stop)], 1 / (stop - start)
     x, y = last[0] - first[0], last[1] - first[1]
@@ -53,7 +65,7 @@ def scatter(totals: Array, start: int, stop: int) -> tuple[float, float, float, 
 @kernel
 def _error(totals: Array, start: int, stop: int) -> float:
     """The squared distances of a stretch's points from its best line."""
-    _, _, xx, xy, yy = scatter(totals, start, stop)
+    _, _, xx, xy, yy = _scatter(totals, start, stop)
     return (xx + yy - math.sqrt((xx - yy) * (xx - yy) + 4 * xy * xy)) / 2
 
 
@@ -93,6 +105,25 @@ def _straight_until(steps: Array, start: int, stop: int) -> int:
 
 
 @kernel
+def _line_end(steps: Array, start: int) -> int:
+    """The number of steps across the end of a thin line, if one begins at `start`; else 0.
+
+    It needs a stretch of its own, or the line would taper to nothing.
+    """
+    if len(steps) <= 2 * _MIN_FLANK or steps[start] == steps[start - 1]:
+        return 0
+    end = start + 1
+    while end < min(start + _MAX_LINE_WIDTH, len(steps)) and steps[end] == steps[start]:
+        end += 1
+    for away in range(_MIN_FLANK):
+        if steps[(end + away) % len(steps)] != steps[start - 1] ^ 2:
+            return 0
+        if steps[start - 1 - away] != steps[start - 1]:
+            return 0
+    return end - start
+
+
+@kernel
 def _slide_cuts(totals: Array, cuts: Array, count: int) -> None:
     """Move each cut for as long as that lowers the error on its two sides."""
     for index in range(1, count):
@@ -101,13 +132,14 @@ def _slide_cuts(totals: Array, cuts: Array, count: int) -> None:
         for way in (-1, 1):
             for cut in range(cuts[index] + way, stop if way > 0 else start, way):
                 error = _error(totals, start, cut) + _error(totals, cut, stop)
-                if error >= least:
+                if error < least - 1e-6:
+                    cuts[index], least = cut, error
+                elif abs(cut - cuts[index]) >= _SLIDE_PATIENCE:
                     break
-                cuts[index], least = cut, error
 
 
 @kernel
-def _drop_stretches(totals: Array, cuts: Array, count: int, fewest: int) -> int:
+def _drop_stretches(steps: Array, totals: Array, cuts: Array, count: int, fewest: int) -> int:
     """Share out the stretches that do not pay between their neighbours; return how many stay."""
     kept = 0  # The stretch at hand starts at cuts[kept].
     for index in range(count):
@@ -123,7 +155,7 @@ def _drop_stretches(totals: Array, cuts: Array, count: int, fewest: int) -> int:
                 error += _error(totals, cut, after) if has_after else 0.0
                 if error < least:
                     best, least = cut, error
-        if best >= 0 and kept + count - index > fewest:
+        if best >= 0 and kept + count - index > fewest and not _line_end(steps, start):
             cuts[kept] = best
         else:
             kept += 1
@@ -132,21 +164,23 @@ def _drop_stretches(totals: Array, cuts: Array, count: int, fewest: int) -> int:
 
 
 @kernel
-def best_line(
-    steps: Array, totals: Array, start: int, stop: int
-) -> tuple[float, float, float, float]:
+def best_line(steps: Array, totals: Array, start: int, stop: int) -> Line:
     """A point on a stretch's best line, and the line's unit direction, the way the border goes."""
-    x, y, xx, xy, yy = scatter(totals, start, stop)
-    if stop - start == 1:
-        return x, y, float(step_x(steps[start])), float(step_y(steps[start]))
+    first = last = (start + stop) // 2
+    while first > start and steps[first - 1] == steps[last]:
+        first -= 1
+    while last + 1 < stop and steps[last + 1] == steps[first]:
+        last += 1
+    if last + 1 - first >= min(max(_RUN_SHARE * (stop - start), _MIN_RUN), stop - start):
+        x, y, _, _, _ = _scatter(totals, first, last + 1)
+        return x, y, float(step_x(steps[first])), float(step_y(steps[first]))
+
+    x, y, xx, xy, yy = _scatter(totals, start, stop)
     spread = math.sqrt((xx - yy) * (xx - yy) + 4 * xy * xy)
     dx, dy = (xx - yy + spread, 2 * xy) if xx >= yy else (2 * xy, yy - xx + spread)
     length = math.sqrt(dx * dx + dy * dy)
     if length == 0:
         return x, y, 1.0, 0.0
-    back_x, back_y = (
-        totals[start + 1, 0] - totals[start, 0],
-        totals[start + 1, 1] - totals[start, 1],
-    )
-    length = math.copysign(length, dx * (x - back_x) + dy * (y - back_y))
+    start_x, start_y, _, _, _ = _scatter(totals, start, start + 1)
+    length = math.copysign(length, dx * (x - start_x) + dy * (y - start_y))
     return x, y, dx / length, dy / length
