@@ -1,0 +1,1 @@
+"""Classes taught by example: strokes to codebooks, and codebooks to labels."""
