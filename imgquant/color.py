@@ -60,7 +60,8 @@ def to_hex(color: Sequence[int]) -> str:
 
 
 def white_level(dtype: DTypeLike) -> int:
-    return 1 if np.dtype(dtype).kind == "f" else int(np.iinfo(np.dtype(dtype).name).max)
+    kind, bits = np.dtype(dtype).kind, 8 * np.dtype(dtype).itemsize
+    return 1 if kind == "f" else (1 << (bits - (kind == "i"))) - 1
 
 
 def check_unit_range(colors: Array) -> None:

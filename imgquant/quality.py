@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from imgquant._kernels.compile import i64, kernel
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
+
+_VALUES_PER_TASK = 1 << 19
 
 
 def psnr(mean_squared_error: float, peak: float) -> float:
@@ -23,32 +24,34 @@ def peak_value(samples: Array) -> float:
     it is 1 if they fit that, or else their span.
     """
     if samples.dtype.kind != "f":
-        bits = 8 if samples.itemsize == 1 else max(8, int(samples.max(initial=0)).bit_length())
+        bits = 8 if samples.itemsize == 1 else max(8, int(extent(samples)[1]).bit_length())
         return float((1 << bits) - 1)
-    low, high = float(samples.min()), float(samples.max())
+    low, high = extent(samples)
     return 1.0 if (low >= 0 and high <= 1) or low == high else high - low
+
+
+def extent(samples: Array) -> tuple[float, float]:
+    """The least and the greatest of `samples`; NaN if there is any, and 0 if there are none."""
+    if not samples.size:
+        return 0.0, 0.0
+    rows = _VALUES_PER_TASK // samples[0].size + 1  # Few enough to be cached for the second look.
+    parts = map_chunks(lambda a, b: (samples[a:b].min(), samples[a:b].max()), len(samples), rows)
+    return float(np.min(parts)), float(np.max(parts))
 
 
 def squared_error(original: Array, rebuilt: Array, counted: Array | None = None) -> int:
     """The exact sum of squared errors of integer (H, W, C) images, over `counted` (H, W) pixels."""
+    from imgquant._kernels.squares import sum_of_squared_gaps  # Numba is slow to import.
+
     rows = max(1, (1 << 21) // original[0].size)
 
     def work(start: int, stop: int) -> int:
         one, other = np.array(original[start:stop]), np.array(rebuilt[start:stop])
         if counted is not None:
             one, other = one * counted[start:stop, :, None], other * counted[start:stop, :, None]
-        return _squared_error(one.ravel(), other.ravel())
+        return sum_of_squared_gaps(one.ravel(), other.ravel())
 
     return sum(map_chunks(work, len(original), rows))
-
-
-@kernel
-def _squared_error(one: Array, other: Array) -> int:
-    total = 0
-    for i in range(len(one)):
-        gap = i64(one[i]) - i64(other[i])
-        total += gap * gap
-    return total
 
 
 def entropy(counts: Array) -> float:

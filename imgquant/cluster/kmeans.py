@@ -94,7 +94,7 @@ def kmeans(
         tiles = Tiles.pack(embedded, shares, np.float64, order)
         run = rough.carry_over(tiles, origin)
     result = Clustering(*task.describe(run.run(tol), order), task.points)
-    if len(result.centers) < problem.k and metric in ("euclidean", "manhattan"):
+    if len(result.centers) < problem.k and metric != "correlation":
         _check_only_copies(task.points[task.counted], result.labels[task.counted])
     return result
 

@@ -94,6 +94,8 @@ def whitening(covariance: Array) -> Array:
 
 def as_points(name: str, values: ArrayLike, *, flat_is_one_point: bool = False) -> Array:
     """`values` as a real, finite, non-empty (n, d) array."""
+    if np.ma.is_masked(values):
+        raise ImgquantError(f"{name} is a masked array: take out its masked rows first")
     try:
         points = np.asarray(values)
         points = points.astype(np.float64) if points.dtype.kind in "Ob" else points

@@ -31,6 +31,7 @@ MAX_BOX_DIMENSIONS = 16
 _WORK_PER_TASK = 250_000
 _MAX_TASKS = 32
 _ROWS_PER_TASK = 1 << 14
+_VALUES_PER_TASK = 1 << 18  # With few dimensions, more rows fit in the cache.
 
 
 class Rows(Protocol):
@@ -130,7 +131,7 @@ def _map_nearest(
         assignment.assign(centers)
         return use(start, tiles.flat(assignment.labels), tiles.flat(assignment.costs))
 
-    return map_chunks(work, len(points), _ROWS_PER_TASK)
+    return map_chunks(work, len(points), max(_ROWS_PER_TASK, _VALUES_PER_TASK // centers.shape[1]))
 
 
 @kernel

@@ -12,7 +12,7 @@ from imgquant.imagefile import profiles
 from imgquant.imagefile.picture import check_size, widen
 
 _HIGH_DEPTH, _TWELVE_BITS = 0x40, 0x20
-# The boxes on the way to the properties of items and of tracks, with the bytes before their children.
+# The boxes that lead to the properties of items and tracks, with the bytes before their children.
 _CONTAINERS = {
     b"meta": 4, b"iprp": 0, b"ipco": 0,
     b"moov": 0, b"trak": 0, b"mdia": 0, b"minf": 0, b"stbl": 0, b"stsd": 8, b"av01": 78,

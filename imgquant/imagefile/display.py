@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 from PIL import Image
 
 from imgquant._types import Array
-from imgquant.color import to_hex, white_level
+from imgquant.color import as_dtype, to_hex, white_level
 from imgquant.imagefile.picture import Picture, strips
 from imgquant.quality import peak_value
 
@@ -51,6 +52,10 @@ class Look:
         is_float = palette.dtype.kind == "f"
         span = None if is_float else (0, self.white or white_level(palette.dtype))
         return to_display(palette[None], span)[0]
+
+    def values(self, colors: Array, dtype: DTypeLike) -> Array:
+        """The values in `dtype` that are shown as these uint8 `colors`."""
+        return as_dtype(colors * ((self.white or white_level(dtype)) / 255), dtype)
 
     def hex(self, palette: Array) -> list[str]:
         return [to_hex(color) for color in self.colors(palette)]
@@ -144,8 +149,3 @@ def _separated(colors: Array) -> Array:
             placed[row] = free[((free - color) ** 2).sum(axis=1).argmin()]
         room = np.minimum(room, ((spare - placed[row]) ** 2).sum(axis=1))
     return placed.astype(np.uint8)
-
-
-def hex_colors(colors: Array) -> list[str]:
-    """ "#rrggbb" for grey or RGB `colors` (k, C) of any depth."""
-    return Look().hex(colors)

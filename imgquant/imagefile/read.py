@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from imgquant._types import Array, PathLike
-from imgquant.errors import ImgquantError, naming, whole_number
+from imgquant.errors import ImgquantError, NoPixelsError, naming, whole_number
 from imgquant.imagefile import heif, jpeg, pillow, png
 from imgquant.imagefile.picture import CAMERA_RAW, Frame, Picture, from_array, is_opaque_somewhere
 
@@ -71,6 +71,12 @@ def as_picture(image: ImageLike, alpha: bool | None = None) -> Picture:
     return replace(from_array(picture.in_srgb().pixels, alpha), metadata=picture.metadata)
 
 
+def as_shown(image: ImageLike) -> Picture:
+    """As `as_picture`, but the last of two or four channels is alpha even if nowhere opaque."""
+    has_alpha = isinstance(image, np.ndarray) and image.shape[2:] in ((2,), (4,))
+    return as_picture(image, has_alpha or None)
+
+
 def _array_picture(image: object, alpha: bool | None) -> Picture:
     if np.ma.is_masked(image):
         raise ImgquantError("a masked array is not accepted: pass its data, and give a mask apart")
@@ -85,9 +91,11 @@ def _array_picture(image: object, alpha: bool | None) -> Picture:
         )
     picture = from_array(array, alpha)
     if alpha is None and picture.alpha is not None and not is_opaque_somewhere(picture.alpha):
-        raise ImgquantError(
-            f"the last of the array's {array.shape[2]} channels is nowhere opaque: pass "
-            "alpha=False if it is a band of data, or alpha=True if it is alpha"
+        is_blank = not picture.alpha.any()
+        raise (NoPixelsError if is_blank else ImgquantError)(
+            f"as alpha, the last of the array's {array.shape[2]} channels would be "
+            f"{'wholly transparent' if is_blank else 'nowhere opaque'}: pass alpha=False if it is "
+            "a band of data, or alpha=True if it is alpha"
         )
     return picture
 

@@ -94,7 +94,7 @@ def no_data(page: Any, samples: Array) -> Array | bool:
 
 
 def without(picture: Picture, missing: Array | bool) -> Picture:
-    """`picture` with its `missing` (H, W, 1 or C) samples as NaN or, among integers, transparent."""
+    """`picture` with `missing` (H, W, 1 or C) samples as NaN or, among integers, transparent."""
     if not np.any(missing):
         return picture
     missing, color, alpha = np.asarray(missing), picture.color, picture.alpha

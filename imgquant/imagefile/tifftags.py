@@ -50,7 +50,7 @@ def read_metadata(page: Any, series_number: int = 0) -> Metadata:
 
 
 def series_metadata(series: Any, number: int, is_whole_file: bool) -> Metadata:
-    """For the frames of one of tifffile's series, with its axes if it has no others than T and Z."""
+    """For the frames of one of tifffile's series, with their axes if those are only T and Z."""
     metadata, sizes = read_metadata(series.keyframe, number), series.sizes
     stack = Stack(sizes.get("time", 1), sizes.get("depth", 1))
     if not is_whole_file or set(series.axes) - set("TZCYXS") or stack.times * stack.slices == 1:
@@ -71,7 +71,7 @@ def series_metadata(series: Any, number: int, is_whole_file: bool) -> Metadata:
 
 
 def page_options(metadata: Metadata, unit: str | None) -> dict[str, Any]:
-    """The arguments with which tifffile writes `metadata`. `unit` is the one that ImageJ is told."""
+    """The arguments with which tifffile writes `metadata`, in a file of this `imagej_unit`."""
     tags: list[tuple[int, str, int, Any, bool]] = [
         (
             code,

@@ -95,14 +95,21 @@ class LabelledImage:
     def table(self) -> list[dict[str, Any]]:
         """A row for each label: `label`, `hex`, `value`, `pixels` and `share`.
 
-        With bands, `value` is also spread over `band_1`, `band_2` and so on.
+        With bands, `band_1`, `band_2` and so on are the label's mean in each.
         """
         columns = self.hex, self.palette.tolist(), self.counts.tolist(), self.shares.tolist()
-        return [
+        rows = [
             {"label": label, "hex": color, "value": value, "pixels": pixels, "share": share}
-            | {f"band_{band}": mean for band, mean in zip(self.look.bands, value, strict=False)}
             for label, (color, value, pixels, share) in enumerate(zip(*columns, strict=True), 1)
         ]
+        for band, means in zip(self.look.bands, self._band_means.T.tolist(), strict=False):
+            for row, mean in zip(rows, means, strict=True):
+                row[f"band_{band}"] = mean if row["pixels"] else None
+        return rows
+
+    @property
+    def _band_means(self) -> Array:
+        return self.palette
 
     def save(self, path: PathLike) -> None:
         """Write `image` as a TIFF, or as a PNG: indexed if that is exact, and `shown` for bands."""

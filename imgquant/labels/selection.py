@@ -8,9 +8,9 @@ from imgquant._types import Array
 from imgquant.color import check_unit_range, parse_color, white_level
 from imgquant.errors import ImgquantError, NoPixelsError
 from imgquant.imagefile.picture import Picture
-from imgquant.imagefile.read import ImageLike, as_picture
+from imgquant.imagefile.read import ImageLike, as_shown
 from imgquant.options.labelling import Selection
-from imgquant.quality import peak_value
+from imgquant.quality import extent, peak_value
 
 
 def working_picture(picture: Picture, options: Selection) -> Picture:
@@ -25,10 +25,10 @@ def counted_pixels(picture: Picture, mask: ImageLike | None, options: Selection)
     tests = []
     if picture.alpha is not None:
         tests.append(picture.alpha > 0)
-    if color.dtype.kind == "f":
+    if color.dtype.kind == "f" and not np.isfinite(extent(color)).all():
         tests += [np.isfinite(color[..., channel]) for channel in range(color.shape[2])]
     if mask is not None:
-        tests.append(_inside(_as_mask(mask), color.shape[:2]))
+        tests.append(_inside(as_shown(mask), color.shape[:2]))
     for ignored in options.ignore:
         check_unit_range(color)
         if picture.is_bands and len(set(parse_color(ignored))) > 1:
@@ -41,11 +41,6 @@ def counted_pixels(picture: Picture, mask: ImageLike | None, options: Selection)
     if not counted.any():
         raise NoPixelsError("no pixel is left: all are transparent, masked, ignored or NaN")
     return counted
-
-
-def _as_mask(mask: ImageLike) -> Picture:
-    has_alpha = isinstance(mask, np.ndarray) and mask.shape[2:] in ((2,), (4,))
-    return as_picture(mask, has_alpha or None)
 
 
 def _inside(mask: Picture, size: tuple[int, ...]) -> Array:

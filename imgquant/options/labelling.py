@@ -98,6 +98,9 @@ class Fitting(Options):
         0.0, partial(real_number, high=1000), "Clusters",
         "Let position count too; try 0.5.", "WEIGHT", float,
     )  # fmt: skip
+    standardize: bool = option(
+        False, switch, "Bands", "Give a faint band as much say as a bright one."
+    )  # fmt: skip
     pin: tuple[str, ...] = option(
         (), _colors, "Palettes",
         "Keep this colour in the palette. Repeatable.", "COLOUR", repeats=True,
@@ -108,6 +111,8 @@ class Fitting(Options):
         super().check_together()
         if self.metric == "correlation" and (self.spatial or self.space != "rgb"):
             raise ImgquantError("correlation compares RGB channels: leave out space and spatial")
+        if self.standardize and (self.space != "rgb" or self.metric == "mahalanobis"):
+            raise ImgquantError("lab, oklab and mahalanobis set their own scale: omit standardize")
         if self.pin and self.spatial:
             raise ImgquantError("a pinned colour has no position, so pin cannot go with spatial")
 

@@ -10,7 +10,8 @@ from imgquant._types import Array
 from imgquant.cluster.metrics import Metric
 from imgquant.color import Color, parse_color
 from imgquant.errors import ImgquantError
-from imgquant.imagefile.display import hex_colors
+from imgquant.imagefile.display import Look
+from imgquant.imagefile.picture import MAX_BANDS, numbered
 from imgquant.imagefile.write import encode_preview
 from imgquant.options.labelling import MAX_LABELS, Fitting, SegmentOptions
 from imgquant.palettes.embedding import Embedding
@@ -21,12 +22,13 @@ class Palette:
     """Fitted by `fit_palette`, or read by `read_palette`. Row i is label i + 1 in every image.
 
     Attributes:
-        colors: (k, 1) grey or (k, 3) RGB; uint8, uint16 or float.
+        colors: (k, C) grey, RGB or bands; uint8, uint16 or float.
         names: One for each colour; "" if it has none.
         embedding, centers: The rule: a pixel takes the colour of the centre (k, d) that is nearest
             to its vector.
         run_options: Options of the run that made it, such as `ignore`. They are no part of the
             rule; `segment` takes them as its defaults.
+        look: How the colours are shown.
     """
 
     colors: Array
@@ -34,6 +36,7 @@ class Palette:
     embedding: Embedding = field(repr=False)
     centers: Array = field(repr=False)
     run_options: Mapping[str, Any] = field(default_factory=dict)
+    look: Look = field(default=Look(), repr=False)
 
     @classmethod
     def of(
@@ -41,6 +44,7 @@ class Palette:
         colors: Sequence[Color] | Array,
         names: Sequence[str] | None = None,
         rule: Fitting | None = None,
+        look: Look | None = None,
     ) -> Self:
         """From colours as "#rrggbb", names or 8-bit triples, or from a `Segmentation.palette`."""
         rule = rule or Fitting()
@@ -50,23 +54,29 @@ class Palette:
             raise ImgquantError(f"there are {len(colors)} colours, but {len(names)} names")
         if not (isinstance(colors, np.ndarray) and colors.dtype.char in "BHfd"):
             colors = np.array([parse_color(color) for color in colors], np.uint8)
-        if colors.shape[1:] not in ((1,), (3,)) or not np.isfinite(colors).all():
-            raise ImgquantError("a palette's colours must be finite, of shape (k, 1) or (k, 3)")
-        if rule.spatial or rule.metric == "mahalanobis":
-            raise ImgquantError("spatial and mahalanobis need a palette that was fitted with them")
-        metric = Metric.fitted(rule.metric, colors)
-        embedding = Embedding(colors.dtype.name, colors.shape[1], rule.space, metric)
-        centers: Array = embedding.embed(colors).astype(embedding.precision)
-        return cls(
-            colors, tuple([""] * len(colors) if names is None else names), embedding, centers
+        if colors.ndim != 2 or not (0 < colors.shape[1] <= MAX_BANDS and np.isfinite(colors).all()):
+            raise ImgquantError("a palette's colours must be finite, and of shape (k, channels)")
+        if rule.spatial or rule.standardize or rule.metric == "mahalanobis":
+            raise ImgquantError(
+                "spatial, standardize and mahalanobis need a palette that was fitted with them"
+            )
+        channels = colors.shape[1]
+        look = look or Look(() if channels in (1, 3) else numbered(channels))
+        if look.is_bands and rule.space != "rgb":
+            raise ImgquantError(f"{rule.space} is for colours, but this palette has bands")
+        embedding = Embedding(
+            colors.dtype.name, channels, rule.space, Metric.fitted(rule.metric, colors)
         )
+        centers: Array = embedding.embed(colors).astype(embedding.precision)
+        names = tuple([""] * len(colors) if names is None else names)
+        return cls(colors, names, embedding, centers, look=look)
 
     def __len__(self) -> int:
         return len(self.colors)
 
     @property
     def hex(self) -> list[str]:
-        return hex_colors(self.colors)
+        return self.look.hex(self.colors)
 
     @property
     def options(self) -> SegmentOptions:
@@ -85,9 +95,19 @@ class Palette:
         if options.pin != self.options.pin:
             raise ImgquantError("pin is for fitting a palette, not for applying one")
         same_rule = self.embedding.options.items() <= vars(options).items()
-        palette = self if same_rule else self.of(self.colors, self.names, options)
+        palette = self if same_rule else self.of(self.colors, self.names, options, self.look)
         return palette.remembering(options)
 
+    def suited_to(self, look: Look) -> Self:
+        """8-bit colours on the scale of 16-bit data whose white is lower than 65,535."""
+        embedding = self.embedding
+        was_fitted = embedding.spatial or embedding.gains or embedding.metric.whitening is not None
+        if not look.white or self.colors.dtype != np.uint8 or was_fitted:
+            return self
+        colors = look.values(self.colors, np.uint16)
+        scaled = self.of(colors, self.names, self.options, replace(self.look, white=look.white))
+        return replace(scaled, run_options=self.run_options)
+
     def _repr_png_(self) -> bytes:
-        swatches = self.colors.repeat(max(2, min(48, 960 // len(self))), axis=0)
+        swatches = self.look.colors(self.colors).repeat(max(2, min(48, 960 // len(self))), axis=0)
         return encode_preview(np.broadcast_to(swatches, (48, *swatches.shape)))

@@ -14,17 +14,18 @@ from imgquant._types import Array, PathLike
 from imgquant.cluster.metrics import Metric
 from imgquant.color import Color
 from imgquant.errors import ImgquantError, naming, one_of, real_number, whole_number
+from imgquant.imagefile.display import Look
 from imgquant.imagefile.read import open_input
-from imgquant.options.labelling import SegmentOptions
+from imgquant.options.labelling import SegmentOptions, Selection
 from imgquant.palettes.embedding import Embedding
 from imgquant.palettes.palette import Palette
 from imgquant.palettes.swatches import SWATCH_SUFFIXES, encode_swatches, read_swatches
 
 PaletteLike: TypeAlias = Palette | PathLike | Sequence[Color] | Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # It adds `bands`, `white` and `gains`. A palette with none is written as 1.
 SUFFIXES = (".json", *SWATCH_SUFFIXES)
-_MAX_BYTES = 1 << 22
+_MAX_BYTES = 1 << 26  # Enough for 4,096 clusters in 256 bands.
 
 
 def as_palette(source: PaletteLike) -> Palette:
@@ -65,10 +66,14 @@ def encode_palette(palette: Palette, path: Path) -> bytes:
         return encode_swatches(palette.hex, palette.names, suffix)
     embedding, metric = palette.embedding, palette.embedding.metric
     entries = zip(palette.hex, palette.names, palette.colors, palette.centers, strict=True)
+    added = {"bands": palette.look.bands, "white": palette.look.white, "gains": embedding.gains}
+    added = {key: value for key, value in added.items() if value}
+    rule = {name: value for name, value in embedding.options.items() if value is not False}
     document = {
         "format": "imgquant palette",
-        "version": FORMAT_VERSION,
-        "settings": embedding.options | dict(palette.run_options),
+        "version": FORMAT_VERSION if added else 1,
+        "settings": rule | dict(palette.run_options),
+        **added,
         "dtype": embedding.dtype,
         "position_scale": embedding.position_scale,
         "origin": None if metric.origin is None else metric.origin.tolist(),
@@ -99,21 +104,29 @@ def _from_document(document: dict[str, Any]) -> Palette:
     entries, settings = document["colors"], SegmentOptions().updated(document["settings"])
     dtype = one_of("dtype", document["dtype"], ("uint8", "uint16", "float32", "float64"))
     listed = Palette.of(np.array([entry["value"] for entry in entries], dtype))
+    channels, white = listed.colors.shape[1], document.get("white")
+    look = Look(
+        Selection(bands=document.get("bands", listed.look.bands)).bands,
+        None if white is None else whole_number("white", white, 255, 65535),
+    )
+    gains = tuple(real_number("a gain", gain) for gain in document.get("gains", ()))
+    if len(look.bands) not in (len(listed.look.bands), channels):
+        raise ValueError("its bands do not fit its colours")
+    if len(gains) != channels * settings.standardize:
+        raise ValueError("its gains do not fit its settings")
     metric = Metric.fitted(settings.metric, listed.colors[:1])
     if metric.whitening is not None:
         origin, whitening = (np.array(document[key], float) for key in ("origin", "whitening"))
         metric = Metric(settings.metric, origin, whitening)
     scale = real_number("position_scale", document["position_scale"])
-    embedding = Embedding(
-        dtype, listed.colors.shape[1], settings.space, metric, settings.spatial, scale
-    )
+    embedding = Embedding(dtype, channels, settings.space, metric, settings.spatial, scale, gains)
     centers: Array = np.array([entry["center"] for entry in entries], embedding.precision)
     expected = embedding.embed(listed.colors, np.zeros((len(entries), 2)))
     if centers.shape != expected.shape or not np.isfinite([centers, expected]).all():
         raise ValueError("its centres do not fit its settings")
     if scale and not settings.spatial:
         raise ValueError("it has a position scale, but no spatial weight")
-    if [entry["hex"] for entry in entries] != listed.hex:
+    if not look.is_bands and [entry["hex"] for entry in entries] != look.hex(listed.colors):
         raise ImgquantError("a hex colour was edited; to change colours, list them in a text file")
     names = tuple(str(entry["name"]) for entry in entries)
-    return Palette(listed.colors, names, embedding, centers).remembering(settings)
+    return Palette(listed.colors, names, embedding, centers, look=look).remembering(settings)

@@ -13,7 +13,7 @@ MAX_ROWS = 1 << 21
 
 
 class MixedUnitsError(ImgquantError):
-    """Floats in units of their own have met unsigned integers."""
+    """Floats in units of their own have met unsigned integers, or bands have met other bands."""
 
 
 def pool(parts: Iterable[Samples], seed: int) -> Samples:
@@ -24,16 +24,20 @@ def pool(parts: Iterable[Samples], seed: int) -> Samples:
     for part in parts:
         held.append(part)
         waiting += len(part.colors)
-        if waiting > MAX_ROWS:
-            held, waiting = [_thin(_merge(held), MAX_ROWS, rng)], 0
+        if waiting > _most_rows(part):
+            held, waiting = [_thin(_merge(held), _most_rows(part), rng)], 0
     if not held:
         raise NoPixelsError("no pixel is left to fit a palette to")
-    return _thin(_merge(held), MAX_ROWS, rng)
+    return _thin(_merge(held), _most_rows(held[0]), rng)
 
 
 def portable(samples: Samples, seed: int) -> Samples:
     """A copy of bounded size that holds on to nothing else of its image."""
-    return _thin(samples, MAX_ROWS // 2, np.random.default_rng(seed))
+    return _thin(samples, _most_rows(samples) // 2, np.random.default_rng(seed))
+
+
+def _most_rows(samples: Samples) -> int:
+    return MAX_ROWS // (samples.colors.shape[1] // 8 + 1)  # Many bands must fit in memory too.
 
 
 def _thin(samples: Samples, limit: int, rng: np.random.Generator) -> Samples:
@@ -49,13 +53,16 @@ def _thin(samples: Samples, limit: int, rng: np.random.Generator) -> Samples:
         )
         counts = repeats * (pixels / limit)
     positions = None if samples.positions is None else samples.positions[rows]
-    return Samples(samples.colors.take(rows, axis=0), counts, positions)
+    return Samples(samples.colors.take(rows, axis=0), counts, positions, bands=samples.bands)
 
 
 def _merge(parts: list[Samples]) -> Samples:
-    """One table, at the greatest depth among the parts, in which no colour stands twice."""
+    """One table, at the greatest depth among the parts. Equal integer colours are joined."""
     dtype = np.result_type(*{part.colors.dtype for part in parts})
     channels = max(part.colors.shape[1] for part in parts)
+    bands = max((part.bands for part in parts), key=len)
+    if len(bands) > 1 and (fewest := min(part.colors.shape[1] for part in parts)) < channels:
+        raise MixedUnitsError(f"images of {fewest} and of {channels} bands cannot share a palette")
     if any(part.colors.dtype.kind != dtype.kind for part in parts):
         try:
             for part in parts:
@@ -69,9 +76,10 @@ def _merge(parts: list[Samples]) -> Samples:
     )
     counts = np.concatenate([np.asarray(part.counts) for part in parts])
     if parts[0].positions is not None:
-        return Samples(colors, counts, np.concatenate([np.asarray(p.positions) for p in parts]))
-    if dtype.kind == "f":
-        return Samples(colors, counts)
+        positions = np.concatenate([np.asarray(part.positions) for part in parts])
+        return Samples(colors, counts, positions, bands=bands)
+    if dtype.kind == "f" or channels > 3:
+        return Samples(colors, counts, bands=bands)
     keys = colors.astype(np.int64) @ (1 << 16 * np.arange(channels))
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return Samples(colors[first], np.bincount(inverse, counts))
+    return Samples(colors[first], np.bincount(inverse, counts), bands=bands)

@@ -1,15 +1,17 @@
 """The counted pixels of an image, in the smallest form that loses nothing."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from imgquant._kernels.compile import i64, kernel, u
-from imgquant._kernels.threads import map_chunks
+from imgquant._kernels.compile import kernel, u
+from imgquant._kernels.threads import lazy, map_chunks
 from imgquant._types import Array
+from imgquant.imagefile.display import Look
 from imgquant.imagefile.picture import contiguous
 from imgquant.palettes.histogram import Histogram
+from imgquant.quality import extent
 
 _ALWAYS_COUNTED = 1 << 21
 
@@ -30,6 +32,19 @@ class Positions:
         return np.array([rows - down * self.size[1], down], np.float32).T / max(self.size[:2])
 
 
+class Totals(NamedTuple):
+    """Each label's `pixels` (k,) and their `means` (k, C), and the squared `error` of all."""
+
+    pixels: Array
+    means: Array
+    error: float
+
+    def against(self, palette: Array, measured: Array) -> Self:
+        """With the error of `palette` (k, C), in place of that of the one that was `measured`."""
+        nearer = np.square(self.means - measured) - np.square(self.means - palette)
+        return self._replace(error=self.error - float((nearer.sum(axis=1) * self.pixels).sum()))
+
+
 @dataclass(frozen=True)
 class Samples:
     """Colours to cluster.
@@ -39,52 +54,69 @@ class Samples:
         counts: (n,) the pixels that each stands for; None if one.
         positions: (n, 2), if position counts.
         histogram: The source of `colors` and `counts`, if they are an image's distinct colours.
+        bands: As `Picture.bands`.
     """
 
     colors: Array
     counts: Array | None = None
     positions: Positions | Array | None = None
     histogram: Histogram | None = None
+    bands: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, color: Array, counted: Array | None, with_positions: bool) -> Self:
+    def of(
+        cls, color: Array, counted: Array | None, with_positions: bool, bands: tuple[int, ...] = ()
+    ) -> Self:
         """From an image (H, W, C) and its `counted` pixels (H, W)."""
         pixels = counted_rows(color, counted)
         if with_positions:
             indices = None if counted is None else np.flatnonzero(counted).astype(np.uint32)
-            return cls(pixels, positions=Positions(color.shape, indices))
-        if pixels[0].nbytes > 3:
-            return cls(pixels)
+            return cls(pixels, positions=Positions(color.shape, indices), bands=bands)
+        if not fits_histogram(pixels):
+            return cls(pixels, bands=bands)
         histogram = Histogram(pixels)
         if len(histogram.counts) > _ALWAYS_COUNTED + len(pixels) // 6:
-            return cls(pixels)  # Noise: its colours would take far more memory than its pixels.
-        return cls(histogram.colors, histogram.counts, histogram=histogram)
+            # Noise: its colours would take far more memory than its pixels.
+            return cls(pixels, bands=bands)
+        return cls(histogram.colors, histogram.counts, histogram=histogram, bands=bands)
+
+    @lazy
+    def extremes(self) -> Array:
+        """(2,) the least and the greatest value, in the colours' dtype."""
+        return np.array(extent(self.colors), self.colors.dtype)
+
+    @property
+    def look(self) -> Look:
+        is_deep = self.colors.dtype == np.uint16  # Only then is it worth a pass over the colours.
+        return Look.of_values(self.extremes, self.bands) if is_deep else Look(self.bands)
 
     def per_pixel(self, values: Array) -> Array:
         """Spread `values` (n,) from the samples to the counted pixels."""
         return self.histogram.paint(values) if self.histogram else values
 
-    def means(self, labels: Array, k: int) -> Array:
-        """The mean colour (k, C) of the samples with each of `labels` (n,); 0 if there are none."""
-        counts = np.bincount(labels, self.counts, k).clip(min=1e-300)
-        weighted = (
-            c if self.counts is None else c * self.counts.astype(float) for c in self.colors.T
-        )
-        return np.column_stack([np.bincount(labels, channel, k) / counts for channel in weighted])
-
-    def measure(self, labels: Array, palette: Array) -> tuple[Array, float]:
-        """The pixels (k,) that `labels` (n,) give each row of `palette`, and the squared error."""
+    def measure(self, labels: Array, palette: Array) -> Totals:
+        """What `labels` (n,) give each row of `palette`. An unused row's mean is its own colour."""
         targets = np.array(palette, np.float64, order="C")
-        counts = np.empty(0, np.uint32) if self.counts is None else self.counts
+        counts = np.empty(0) if self.counts is None else self.counts
 
-        def work(start: int, stop: int) -> tuple[Array, float]:
-            pixels = np.zeros(len(palette), np.int64)
-            colors = np.require(self.colors[start:stop], requirements=["C", "W"])
-            rows = labels[start:stop].astype(np.int32, copy=False)
-            return pixels, _measure(colors, counts[start:stop], rows, targets, pixels)
+        def work(start: int, stop: int) -> tuple[Array, Array, float]:
+            pixels, gaps = np.zeros(len(targets)), np.zeros_like(targets)
+            colors = self.colors[start:stop]
+            if colors.shape[1] < targets.shape[1]:  # Grey, against each channel of RGB.
+                colors = colors.repeat(targets.shape[1], axis=1)
+            error = _measure(
+                np.require(colors, requirements=["C", "W"]), counts[start:stop].astype(float),
+                labels[start:stop].astype(np.int32, copy=False), targets, pixels, gaps,
+            )  # fmt: skip
+            return pixels, gaps, error
 
-        pixels, errors = zip(*map_chunks(work, len(labels), 1 << 17), strict=True)
-        return np.sum(pixels, axis=0), sum(errors)
+        pixels, gaps, errors = map(sum, zip(*map_chunks(work, len(labels), 1 << 17), strict=True))
+        return Totals(pixels, targets + gaps / np.maximum(pixels, 1e-300)[:, None], errors)
+
+
+def fits_histogram(colors: Array) -> bool:
+    """Whether `colors` (n, C) are 8-bit triples, or grey of up to 16 bits."""
+    return colors.shape[1] in (1, 3) and colors[0].nbytes <= 3
 
 
 def counted_rows(color: Array, counted: Array | None) -> Array:
@@ -104,20 +136,18 @@ def counted_rows(color: Array, counted: Array | None) -> Array:
 
 
 @kernel
-def _measure(colors: Array, counts: Array, labels: Array, palette: Array, pixels: Array) -> float:
-    # Grey is compared with each channel of an RGB palette.
-    step = 1 if colors.shape[1] == 3 else 0
+def _measure(
+    colors: Array, counts: Array, labels: Array, palette: Array, pixels: Array, gaps: Array
+) -> float:
+    """Add up the pixels of each label, and their gaps from its colour; return the squared gaps."""
     total = 0.0
     for row in range(len(colors)):
-        cluster, count = u(labels[row]), i64(counts[row]) if len(counts) else 1
-        gap = colors[row, 0] - palette[cluster, 0]
-        error = gap * gap
-        if palette.shape[1] == 3:
-            green, blue = (
-                colors[row, step] - palette[cluster, 1],
-                colors[row, 2 * step] - palette[cluster, 2],
-            )
-            error += green * green + blue * blue
+        cluster, count = u(labels[row]), counts[row] if len(counts) else 1.0
+        error = 0.0
+        for channel in range(colors.shape[1]):
+            gap = colors[row, u(channel)] - palette[cluster, u(channel)]
+            gaps[cluster, u(channel)] += count * gap
+            error += gap * gap
         pixels[cluster] += count
         total += count * error
     return total

@@ -8,8 +8,9 @@ import numpy as np
 from imgquant._types import Array
 from imgquant.errors import ImgquantError
 from imgquant.imagefile.display import display_span, to_display
-from imgquant.imagefile.read import ImageLike, as_picture
+from imgquant.imagefile.read import ImageLike
 from imgquant.plot.canvas import Figure, figure
+from imgquant.plot.images import source_of
 
 if TYPE_CHECKING:
     from imgquant.labels.result import LabelledImage
@@ -21,8 +22,9 @@ def color_space(image: ImageLike, results: Sequence["LabelledImage"] = ()) -> Fi
     """A sample of the pixels in their own colours, then in those of each of its segmentations.
 
     Crosses mark the centres. Pixels that are transparent, or that a result leaves out, are omitted.
+    Bands are placed by their false colours.
     """
-    picture = as_picture(image).in_srgb()
+    picture = source_of(image, results)
     counted = np.isfinite(picture.color).all(axis=2)
     if picture.alpha is not None:
         counted &= picture.alpha > 0
@@ -33,15 +35,21 @@ def color_space(image: ImageLike, results: Sequence["LabelledImage"] = ()) -> Fi
     places = np.flatnonzero(counted)
     places = np.random.default_rng(0).choice(places, min(len(places), _MAX_DRAWN), replace=False)
     chosen, span = np.unravel_index(places, counted.shape), display_span(picture.color)
-    pixels = _rgb(picture.color[chosen], span)
+    is_bands = picture.is_bands
+    pixels = to_display(picture)[chosen][:, :3] if is_bands else _rgb(picture.color[chosen], span)
 
     canvas, grid = figure(
         1, len(results) + 1, (3.3, 3.3), squeeze=False, subplot_kw={"projection": "3d"}
     )
     _cloud(pixels, pixels, "Pixels", grid[0, 0])
     for result, axes in zip(results, grid[0, 1:], strict=True):
-        centers = _rgb(result.palette, span)
-        _cloud(pixels, centers[result.labels[chosen] - 1], f"K = {len(centers)}", axes)
+        rows, centers = (
+            result.labels[chosen] - 1,
+            result.colors if is_bands else _rgb(result.palette, span),
+        )
+        _cloud(pixels, centers[rows], f"K = {len(centers)}", axes)
+        if is_bands:  # A cluster's false colour is chosen to stand out, and is not where it lies.
+            centers = np.array([pixels[rows == row].mean(axis=0) for row in np.unique(rows)])
         axes.scatter(*centers.T, c="white", edgecolors="black", s=90, marker="X", depthshade=False)
     return canvas
 

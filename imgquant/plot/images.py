@@ -8,7 +8,8 @@ import numpy as np
 
 from imgquant._types import Array
 from imgquant.imagefile.display import display_span, thumbnail
-from imgquant.imagefile.read import ImageLike, as_picture
+from imgquant.imagefile.picture import Picture
+from imgquant.imagefile.read import ImageLike, as_shown
 from imgquant.plot.canvas import Figure, figure
 
 if TYPE_CHECKING:
@@ -19,12 +20,13 @@ _PANEL_INCHES = 3.0
 _TITLE_LINE_INCHES = 0.2
 
 
-def compare(rows: Sequence[Sequence[tuple[str, Array]]]) -> Figure:
+def compare(rows: Sequence[Sequence[tuple[str, Picture | Array]]]) -> Figure:
     """A grid of (title, image) panels, each (H, W[, C]) or a boolean mask (H, W).
 
     The first image of a row sets black and white for the others of its dtype.
     """
-    aspects = [np.clip(row[0][1].shape[0] / row[0][1].shape[1], 0.25, 1.6) for row in rows]
+    firsts = [as_shown(row[0][1]).color for row in rows]
+    aspects = [np.clip(first.shape[0] / first.shape[1], 0.25, 1.6) for first in firsts]
     title_lines = sum(max(len(title.splitlines()) for title, _ in row) for row in rows)
     height = _PANEL_INCHES * sum(aspects) + _TITLE_LINE_INCHES * title_lines
     size = _PANEL_INCHES, height / len(rows) + 0.16
@@ -32,12 +34,11 @@ def compare(rows: Sequence[Sequence[tuple[str, Array]]]) -> Figure:
     canvas, grid = figure(len(rows), columns, size, squeeze=False, height_ratios=aspects)
     for axes in grid.flat:
         axes.set_axis_off()
-    for row, row_axes in zip(rows, grid, strict=True):
-        first = as_picture(row[0][1]).color
+    for row, first, row_axes in zip(rows, firsts, grid, strict=True):
         span = display_span(first)
         for (title, image), axes in zip(row, row_axes, strict=False):
-            pixels = as_picture(image).pixels
-            shown = thumbnail(pixels, span if pixels.dtype == first.dtype else None)
+            picture = as_shown(image)
+            shown = thumbnail(picture, span if picture.pixels.dtype == first.dtype else None)
             if shown.shape[2] == 4:  # So that what is left out cannot pass for white.
                 squares = np.indices(shown.shape[:2]) // (max(shown.shape) // 40 + 1)
                 axes.imshow(squares.sum(axis=0) % 2, cmap="gray", vmin=-4, vmax=1.3)
@@ -48,8 +49,14 @@ def compare(rows: Sequence[Sequence[tuple[str, Array]]]) -> Figure:
 
 def segmentations(image: ImageLike, results: Sequence["LabelledImage"]) -> Figure:
     """The original beside each of its segmentations."""
-    panels = [(result.caption, result.image) for result in results]
-    return compare([[("Original", as_picture(image).in_srgb().pixels), *panels]])
+    panels = [(each.caption, each.shown if each.look.is_bands else each.image) for each in results]
+    return compare([[("Original", source_of(image, results)), *panels]])
+
+
+def source_of(image: ImageLike, results: Sequence["LabelledImage"]) -> Picture:
+    """`image` as its `results` saw it: in sRGB, with the same bands."""
+    picture, bands = as_shown(image).in_srgb(), results[0].look.bands if results else ()
+    return picture.with_bands(bands) if bands else picture
 
 
 def compressions(
@@ -58,7 +65,7 @@ def compressions(
     """The original beside each compressed version; below, the square `crop` (top, left, side)."""
     from imgquant.codec.decompress import decode_picture, info
 
-    original = as_picture(image).in_srgb().pixels
+    original = as_shown(image).in_srgb().pixels
     row = [(f"Original\n{8 * original[0, 0].nbytes} bpp", original)]
     for result in results:
         title = f"{info(result.data).codewords} codewords, {result.psnr:.1f} dB\n"

@@ -12,14 +12,15 @@ from imgquant._types import Array
 from imgquant.cluster.nearest import Assignment, label_all
 from imgquant.color import at_depth, check_unit_range
 from imgquant.errors import ImgquantError, NoPixelsError
+from imgquant.imagefile.display import Look
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
-from imgquant.labels.selection import counted_pixels
+from imgquant.labels.selection import counted_pixels, working_picture
 from imgquant.labels.specks import absorb_specks
 from imgquant.options.labelling import SegmentOptions
 from imgquant.palettes.dither import dither
 from imgquant.palettes.features import Features
-from imgquant.palettes.fitting import ClusterCount, fit_samples
+from imgquant.palettes.fitting import ClusterCount, Fit, fit_and_measure, fit_samples
 from imgquant.palettes.palette import Palette
 from imgquant.palettes.palettefile import PaletteLike, as_palette
 from imgquant.palettes.pooling import pool, portable
@@ -34,6 +35,7 @@ def segment(
     *,
     palette: PaletteLike | None = None,
     mask: ImageLike | None = None,
+    alpha: bool | None = None,
     **options: Any,
 ) -> Segmentation:
     """Cluster an image's pixels by colour, in sRGB, and give each pixel its cluster's colour.
@@ -44,14 +46,16 @@ def segment(
         palette: Instead of `k`, a palette to apply, in its own order: a `Palette`, a palette file,
             or colours as a list or as "#rrggbb,#rrggbb".
         mask: An image or array (H, W). Pixels where it is black, or False, are left out.
+        alpha: Whether the last channel is alpha. By default that of two or four is, and five or
+            more are bands.
         **options: Those of the command, such as `space="lab"` or `min_size=50`.
     """
     if palette is not None and k is None:
         model = as_palette(palette).updated(options)
-        return Segmenter(as_picture(image), mask, model.options).apply(model)
+        return Segmenter(as_picture(image, alpha), mask, model.options).apply(model)
     if k is None or palette is not None:
         raise ImgquantError("give either k, the number of clusters, or a palette")
-    return Segmenter(as_picture(image), mask, SegmentOptions().updated(options)).segment(k)
+    return Segmenter(as_picture(image, alpha), mask, SegmentOptions().updated(options)).segment(k)
 
 
 def fit_palette(
@@ -59,6 +63,7 @@ def fit_palette(
     k: ClusterCount,
     *,
     mask: ImageLike | None = None,
+    alpha: bool | None = None,
     **options: Any,
 ) -> Palette:
     """Fit one palette to all the pixels of `images`, holding one image at a time.
@@ -70,8 +75,14 @@ def fit_palette(
     if isinstance(images, np.ndarray) and images.ndim < 4:
         raise ImgquantError("images must be a list of images; for a grey stack, use list(stack)")
     checked = SegmentOptions().updated(options)
-    parts = shared_samples(map(as_picture, images), mask, checked)
+    parts = shared_samples(_visible_pictures(images, alpha), mask, checked)
     return fit_samples(pool(parts, checked.seed), k, checked).remembering(checked)
+
+
+def _visible_pictures(images: Iterable[ImageLike], alpha: bool | None) -> Iterator[Picture]:
+    for image in images:
+        with suppress(NoPixelsError):  # A blank frame of an animation.
+            yield as_picture(image, alpha)
 
 
 def shared_samples(
@@ -88,8 +99,21 @@ def empty_segmentation(picture: Picture, palette: Palette, asked: ClusterCount) 
     labels = np.zeros(picture.pixels.shape[:2], np.uint8)
     counts = np.zeros(len(palette), np.int64)
     k = len(palette) if asked == "auto" else int(asked)
+    look = _look(palette, picture, Look())
     colors = _like(np.zeros_like(picture.color[0, :1]), palette.colors)
-    return Segmentation(labels, colors, counts, np.inf, None, picture.metadata, k, palette)
+    means = np.full(colors.shape, np.nan)
+    return Segmentation(
+        labels, colors, counts, np.inf, None, picture.metadata, k, palette, means, look=look
+    )
+
+
+def _look(palette: Palette, picture: Picture, own: Look) -> Look:
+    """A palette looks the same in every image of its depth. `own` is the picture's look."""
+    channels, given = picture.color.shape[2], palette.colors.shape[1]
+    if (picture.is_bands or palette.look.is_bands) and channels != given:
+        raise ImgquantError(f"the palette has {given} bands, but the image has {channels}")
+    white = palette.look.white if palette.colors.dtype == picture.pixels.dtype else own.white
+    return Look(picture.bands, white)
 
 
 def _like(own: Array, colors: Array) -> Array:
@@ -97,35 +121,47 @@ def _like(own: Array, colors: Array) -> Array:
     if colors.dtype.kind != own.dtype.kind:
         check_unit_range(colors)
         check_unit_range(own)
-    channels = own.shape[1] if (colors == colors[:, :1]).all() else 3
-    return np.broadcast_to(at_depth(colors, own.dtype), (len(colors), 3))[:, :channels].copy()
+    channels = own.shape[1] if (colors == colors[:, :1]).all() else colors.shape[1]
+    shape = len(colors), max(own.shape[1], colors.shape[1])
+    return np.broadcast_to(at_depth(colors, own.dtype), shape)[:, :channels].copy()
 
 
 class Segmenter:
     """An image with its colours counted, ready for any number of palettes."""
 
     def __init__(self, picture: Picture, mask: ImageLike | None, options: SegmentOptions) -> None:
-        self.picture = picture.in_srgb()
+        self.picture = picture = working_picture(picture, options)
         self.options = options
         self.counted = counted_pixels(self.picture, mask, options)
-        self.samples = Samples.of(self.picture.color, self.counted, options.spatial > 0)
+        self.samples = Samples.of(picture.color, self.counted, options.spatial > 0, picture.bands)
+        if options.dither and picture.is_bands:
+            raise ImgquantError("dither is for colours, but this image has bands")
+        self._latest: Fit | None = None
 
     def segment(self, k: ClusterCount) -> Segmentation:
         return self.apply(self.fit(k), k)
 
     def fit(self, k: ClusterCount) -> Palette:
-        return fit_samples(self.samples, k, self.options).remembering(self.options)
+        palette, measured = fit_and_measure(self.samples, k, self.options)
+        self._latest = fit = Fit(palette.remembering(self.options), measured)
+        return fit.palette
 
     def apply(self, palette: Palette, asked: ClusterCount = "auto") -> Segmentation:
         """Label the image with `palette`, which may have fewer colours than were `asked` for."""
         picture, samples, options = self.picture, self.samples, self.options
+        fit = self._latest
+        rows, totals = (
+            fit.measured if fit and fit.measured and fit.palette is palette else (None, None)
+        )
+        model, palette = palette, palette.suited_to(samples.look)
+        look = _look(palette, picture, samples.look)
         colors = _like(samples.colors, palette.colors)
         embed = palette.embedding.colors_only().embed
         dtype = np.uint8 if len(palette) <= 255 else np.uint16
         if options.dither:
             labels = dither(picture.color, self.counted, palette.colors, embed).astype(dtype)
         else:
-            rows = self._nearest(palette)
+            rows = self._nearest(palette) if rows is None else rows
             labels = self._on_image(
                 samples.per_pixel(np.add(rows, 1, dtype=dtype, casting="unsafe"))
             )
@@ -134,12 +170,25 @@ class Segmenter:
         if options.dither or options.min_size > 1:
             samples = Samples(counted_rows(picture.color, self.counted))
             rows = counted_rows(labels[..., None], self.counted)[:, 0] - 1
+            totals = None
 
-        counts, error = samples.measure(rows, colors)
-        quality = psnr(error / counts.sum() / colors.shape[1], peak_value(samples.colors))
+        pixels, means, error = totals or samples.measure(np.asarray(rows), colors)
+        counts = pixels.astype(np.int64)
+        peak = peak_value(colors if colors.dtype == np.uint8 else self.samples.extremes)
+        quality = psnr(error / counts.sum() / colors.shape[1], peak)
+        means = np.where(counts[:, None] > 0, means, np.nan)
         k = len(palette) if asked == "auto" else int(asked)
         return Segmentation(
-            labels, colors, counts, quality, self._alpha, picture.metadata, k, palette
+            labels,
+            colors,
+            counts,
+            quality,
+            self._alpha,
+            picture.metadata,
+            k,
+            model,
+            means,
+            look=look,
         )
 
     @lazy

@@ -76,7 +76,7 @@ def test_a_palette_serves_other_depths_and_grey(photo):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda document: document.update(version=2), "newer"),
+        (lambda document: document.update(version=3), "newer"),
         (lambda document: document.pop("colors"), "damaged"),
         (lambda document: document["colors"][0].update(center=[1]), "damaged"),
         (lambda document: document["colors"][0].update(hex="#123456"), "edited"),
