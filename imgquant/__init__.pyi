@@ -1,5 +1,10 @@
 from . import jobs as jobs
 from . import plot as plot
+from .classes.classesfile import read_classes as read_classes
+from .classes.classify import classify as classify
+from .classes.learn import learn as learn
+from .classes.model import Classes as Classes
+from .classes.result import Classification as Classification
 from .cluster.choosing import Sweep as Sweep
 from .cluster.choosing import sweep_k as sweep_k
 from .cluster.distances import pairwise_distances as pairwise_distances
@@ -20,6 +25,7 @@ from .errors import ImgquantError as ImgquantError
 from .errors import UsageError as UsageError
 from .imagefile.read import read_frames as read_frames
 from .imagefile.read import read_image as read_image
+from .labels.objects import Objects as Objects
 from .labels.table import save_table as save_table
 from .palettes.palette import Palette as Palette
 from .palettes.palettefile import read_palette as read_palette

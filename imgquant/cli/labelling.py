@@ -72,7 +72,7 @@ def describe_clusters(report: SegmentReport) -> str:
         f"  K={report.k}{found}, {decibels(report.psnr)}, "
         f"{report.bpp:.3f} bpp in the file, {report.nominal_bpp:.2f} nominal",
     ]
-    return "\n".join(lines + _area_lines(report.clusters, lambda row: printable(row["name"])))
+    return "\n".join(lines + area_lines(report.clusters, lambda row: printable(row["name"])))
 
 
 def _clusters_in_brief(reports: list[SegmentReport]) -> str:
@@ -89,7 +89,7 @@ def _describe_regions(report: RegionReport) -> str:
         route(report.input, [report.output], report.skipped),
         f"  {found}, {decibels(report.psnr)}",
     ]
-    return "\n".join(lines + _area_lines(report.regions, _place))
+    return "\n".join(lines + area_lines(report.regions, _place))
 
 
 def _regions_in_brief(reports: list[RegionReport]) -> str:
@@ -106,7 +106,7 @@ def _place(row: Row) -> str:
     )
 
 
-def _area_lines(rows: list[Row], describe: Callable[[Row], str]) -> list[str]:
+def area_lines(rows: list[Row], describe: Callable[[Row], str]) -> list[str]:
     """A line for each row of a table: its colour, its area, and what `describe` says of it."""
     lines = []
     width = len(f"{max((row['pixels'] for row in rows), default=0):,}")
@@ -114,8 +114,10 @@ def _area_lines(rows: list[Row], describe: Callable[[Row], str]) -> list[str]:
         red, green, blue = color = bytes.fromhex(row["hex"][1:])
         swatch = click.style("    ", bg=(red, green, blue))
         # Where hex is not the whole story, as at 16 bits, add the value itself.
-        is_8_bit = row["value"] == list(color)[: len(row["value"])]
+        is_8_bit = not row["value"] or row["value"] == list(color)[: len(row["value"])]
         value = "" if is_8_bit else "(" + ", ".join(f"{part:g}" for part in row["value"]) + ")  "
         line = f"  {row['label']:4} {swatch} {row['hex']}  {row['pixels']:{width},} px"
+        if "area" in row:
+            line += f"  {row['area']:11.6g} {row['unit']}²"
         lines.append(f"{line}  {row['share']:7.2%}  {value}{describe(row)}".rstrip())
     return lines

@@ -15,7 +15,7 @@ import click
 
 from imgquant import __version__
 from imgquant._atomic import abandon_writes
-from imgquant.cli import compress, demo, labelling, search
+from imgquant.cli import classes, compress, demo, labelling, search
 from imgquant.cli.console import complain
 from imgquant.errors import ImgquantError, as_failure
 
@@ -72,6 +72,8 @@ for _command in (
     demo.demo,
     labelling.segment,
     labelling.regions,
+    classes.learn,
+    classes.classify,
     compress.compress,
     compress.decompress,
     compress.info,

@@ -10,6 +10,7 @@ import click
 
 from imgquant.errors import ImgquantError, UsageError
 from imgquant.options.base import Declaration, Options
+from imgquant.options.outputs import Outputs
 
 _LAST_GROUPS = ("Output", "More outputs", "Cluster", "Help")
 
@@ -64,7 +65,7 @@ def command(
         @wraps(function)
         def call(**values: Any) -> None:
             given = {name: value for name, value in values.items() if value not in (None, ())}
-            if given.get("output") == "-":
+            if given.get("output") == "-" and any(_is_outputs(part) for part in parts):
                 if sys.stdout.isatty():
                     raise click.UsageError("-o - writes an image: send it to a file or a program")
                 given["output"] = sys.stdout.buffer
@@ -77,6 +78,10 @@ def command(
         return _Command(function.__name__, None, call, parameters, function.__doc__, epilog)
 
     return decorate
+
+
+def _is_outputs(part: object) -> bool:
+    return isinstance(part, type) and issubclass(part, Outputs)
 
 
 def _flags(options: type[Options]) -> list[Flag]:

@@ -1,3 +1,5 @@
+from .classifying import classify as classify
+from .classifying import learn as learn
 from .compressing import compress as compress
 from .compressing import decompress as decompress
 from .compressing import info as info

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.fingerprint import fingerprint
@@ -44,6 +46,10 @@ class Method(ABC):
 
     options: Selection
     labels_match = True  # Whether a label means the same in every frame.
+
+    def working(self, picture: Picture) -> Picture:
+        """The picture that is labelled, from a frame as it is read."""
+        return working_picture(picture, self.options)
 
     @abstractmethod
     def variants(self) -> list[Variant]:
@@ -112,7 +118,7 @@ class LabelJob:
         label = self.method.labeller(frames, mask)
         held: dict[Variant, list[Any]] = {}
         for frame in range(len(frames)):
-            picture = working_picture(frames[frame], self.method.options)
+            picture = self.method.working(frames[frame])
             results = label(picture)
             if frame == 0:
                 done.outcome.remarks.extend(files.losses(picture))
@@ -165,12 +171,22 @@ def _totals(tables: list[list[Row]]) -> list[Row]:
     for same_label in zip(*tables, strict=True):
         summed = [key for key in ("pixels", "area") if key in same_label[0]]
         sums = {key: sum(row[key] for row in same_label) for key in summed}
-        rows.append(same_label[0] | {"frame": "all"} | sums)
-    shared = [row for row in rows if row["share"] is not None]
-    counted = max(1, sum(row["pixels"] for row in shared))
-    for row in shared:
+        rows.append(same_label[0] | {"frame": "all"} | sums | _pooled_means(same_label))
+    counted = max(1, sum(row["pixels"] for row in rows))
+    for row in rows:
         row["share"] = row["pixels"] / counted
     return rows
+
+
+def _pooled_means(rows: tuple[Row, ...]) -> Row:
+    """A label's mean over all frames, if it has another in each, as a class has."""
+    found = [row for row in rows if row["pixels"]]
+    if not found or all(row["value"] == rows[0]["value"] for row in rows):
+        return {}
+    values, weights = [row["value"] for row in found], [row["pixels"] for row in found]
+    mean = [float(f"{part:.6g}") for part in np.average(values, axis=0, weights=weights)]
+    bands = [key for key in rows[0] if key.startswith("band_")]
+    return {"value": mean} | dict(zip(bands, mean, strict=False))
 
 
 def _panels(name: str, picture: Picture, results: list[LabelledImage]) -> list[tuple[str, Array]]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
+    from imgquant.classes.model import Classes
     from imgquant.codec.info import Info
     from imgquant.retrieval.index import Match
 
@@ -69,6 +70,21 @@ class RegionReport(LabelReport):
 
     def table(self) -> list[Row]:
         return [{"input": self.input, "frame": self.frame, "n": self.n} | r for r in self.regions]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassReport(LabelReport):
+    classes: list[Row]
+
+    def table(self) -> list[Row]:
+        return [{"input": self.input, "frame": self.frame} | row for row in self.classes]
+
+
+@dataclass(frozen=True)
+class LearnReport:
+    inputs: list[str]
+    output: str
+    classes: "Classes"
 
 
 @dataclass(frozen=True, kw_only=True)
