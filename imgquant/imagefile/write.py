@@ -4,8 +4,7 @@ import io
 import struct
 import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import replace
-from typing import BinaryIO, cast
+from typing import cast
 
 import imagecodecs
 import numpy as np
@@ -24,7 +23,6 @@ _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # By the number of channels.
 _INDEXED = 3
 _FILTER_UP = 2
 _CHUNK_BYTES = 1 << 20
-_CLASSIC_TIFF_BYTES = 4_000_000_000  # Beyond this, offsets may not fit in 32 bits.
 _INCHES_PER_METRE = 1 / 0.0254
 
 
@@ -84,50 +82,10 @@ def encode_indexed_png(indices: Array, palette: Array, metadata: Metadata, note:
 
 
 def encode_stack(pictures: Iterable[Picture], count: int, note: str = "") -> bytes:
-    """What `write_stack` writes."""
-    stream = io.BytesIO()
-    write_stack(stream, pictures, count, note)
-    return stream.getvalue()
+    """A TIFF with a page for each of `count` pictures, of which it holds one at a time."""
+    from imgquant.imagefile import tiffwrite  # Slow to import, so only on demand.
 
-
-def write_stack(stream: BinaryIO, pictures: Iterable[Picture], count: int, note: str = "") -> None:
-    """Write `count` pictures as the pages of a TIFF, holding one at a time. `stream` must seek."""
-    import tifffile
-
-    from imgquant.imagefile import tiff, tifftags
-
-    pictures = iter(pictures)
-    if (picture := next(pictures, None)) is None:
-        raise ImgquantError("a stack needs at least one picture")
-    unit = tifftags.imagej_unit(picture.metadata)
-    description = tifftags.imagej_description(picture.metadata, count)
-    is_big = count * picture.pixels.nbytes > _CLASSIC_TIFF_BYTES
-    # Named, since tifffile takes a stream's own name for a path, and a temporary file has none.
-    with tifffile.TiffWriter(
-        tifffile.FileHandle(stream, "wb", name="out.tif"), bigtiff=is_big
-    ) as writer:
-        while picture is not None:
-            channels, metadata = picture.color.shape[2], picture.metadata
-            is_rgb = channels == 3 and not picture.is_bands
-            extra = ["unspecified"] * (0 if is_rgb else channels - 1)
-            extra += [] if picture.alpha is None else ["unassalpha"]
-            if metadata.georeference and picture.pixels.dtype.kind == "f":
-                metadata = replace(metadata, no_data=np.nan)
-            writer.write(
-                picture.pixels,
-                photometric="rgb" if is_rgb else "minisblack",
-                planarconfig="contig" if picture.pixels.ndim == 3 else None,
-                extrasamples=extra or None,
-                compression="zlib",
-                compressionargs={"level": 3},
-                iccprofile=picture.profile,
-                description=description,
-                metadata=None,
-                software=signature(note),
-                maxworkers=tiff.workers(),
-                **tifftags.page_options(metadata, unit),
-            )
-            picture, description = next(pictures, None), None
+    return tiffwrite.encode(pictures, count, signature(note))
 
 
 def encode_preview(image: Picture | Array) -> bytes:

@@ -20,7 +20,7 @@ def working_picture(picture: Picture, options: Selection) -> Picture:
 
 
 def counted_pixels(picture: Picture, mask: ImageLike | None, options: Selection) -> Array | None:
-    """(H, W) bool: not transparent, masked, ignored, NaN or infinite. None means every pixel."""
+    """(H, W) bool: not transparent, masked, ground, ignored or NaN. None means every pixel."""
     color = picture.color
     tests = []
     if picture.alpha is not None:
@@ -29,6 +29,9 @@ def counted_pixels(picture: Picture, mask: ImageLike | None, options: Selection)
         tests += [np.isfinite(color[..., channel]) for channel in range(color.shape[2])]
     if mask is not None:
         tests.append(_inside(as_shown(mask), color.shape[:2]))
+    if options.background and not _is_cut_out(picture):
+        # Before colours are ignored, or the specimen's own edge would be taken for the border.
+        tests.append(~_ground(color, reduce(np.logical_and, tests) if tests else None))
     for ignored in options.ignore:
         check_unit_range(color)
         if picture.is_bands and len(set(parse_color(ignored))) > 1:
@@ -39,8 +42,26 @@ def counted_pixels(picture: Picture, mask: ImageLike | None, options: Selection)
     if not tests or (counted := reduce(np.logical_and, tests)).all():
         return None
     if not counted.any():
-        raise NoPixelsError("no pixel is left: all are transparent, masked, ignored or NaN")
+        raise NoPixelsError("no pixel is left: all are transparent, masked, ground, ignored or NaN")
     return counted
+
+
+def _is_cut_out(picture: Picture) -> bool:
+    """Whether the ground is gone already, so that a plain specimen would be taken for it."""
+    if (alpha := picture.alpha) is None or picture.alpha_is_mask:
+        return False
+    rim = np.concatenate([alpha[0], alpha[-1], alpha[:, 0], alpha[:, -1]])
+    return bool(np.mean(rim == 0) > 0.5)
+
+
+def _ground(color: Array, counted: Array | None) -> Array:
+    from imgquant.labels.background import find_ground  # Most runs need none of its kernels.
+
+    if counted is not None and not counted.any():
+        return counted
+    if (ground := find_ground(color, counted)) is None:
+        raise ImgquantError("no plain ground reaches the border: omit background, or give a mask")
+    return ground
 
 
 def _inside(mask: Picture, size: tuple[int, ...]) -> Array:

@@ -11,6 +11,7 @@ from imgquant.errors import ImgquantError, one_of, real_number, whole_number
 from imgquant.options.base import Options, option, switch
 
 MAX_LABELS = 4096
+MAX_SMOOTHING = 100
 SPACES = ("rgb", "lab", "oklab")
 METRICS = ("euclidean", "manhattan", "correlation", "mahalanobis")
 
@@ -57,6 +58,10 @@ class Selection(Options):
         (), _band_numbers, "Bands",
         "Use only these bands or channels, counted from 1, as in 1,2,4 or 1-3.", "NUMBERS",
     )  # fmt: skip
+    background: str | None = option(
+        None, partial(one_of, choices=("auto",)), "Leaving pixels out",
+        "auto: leave out the plain or shaded ground that reaches the border.", "auto", str.lower,
+    )  # fmt: skip
     ignore: tuple[str, ...] = option(
         (), _colors, "Leaving pixels out",
         "Leave this colour out, as in '#ffffff' or white. Repeatable.", "COLOUR", repeats=True,
@@ -76,6 +81,10 @@ class Selection(Options):
 class Finishing(Options):
     """What is done to the labels afterwards."""
 
+    smooth: float = option(
+        0.0, partial(real_number, high=MAX_SMOOTHING), "Finishing",
+        "Round borders and clear noise at about this scale; try 2.", "PIXELS", float,
+    )  # fmt: skip
     min_size: int = option(
         0, partial(whole_number, low=0, high=10**12), "Finishing",
         "Absorb smaller specks.", "PIXELS", int,
@@ -123,8 +132,10 @@ class SegmentOptions(Finishing, Selection, Fitting):
 
     def check_together(self) -> None:
         super().check_together()
-        if self.dither and (self.min_size > 1 or self.spatial):
-            raise ImgquantError("dither scatters labels, so it cannot go with min_size or spatial")
+        if self.dither and (self.min_size > 1 or self.smooth or self.spatial):
+            raise ImgquantError(
+                "dither scatters labels, so it cannot go with min_size, smooth or spatial"
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

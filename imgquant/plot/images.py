@@ -39,12 +39,22 @@ def compare(rows: Sequence[Sequence[tuple[str, Picture | Array]]]) -> Figure:
         for (title, image), axes in zip(row, row_axes, strict=False):
             picture = as_shown(image)
             shown = thumbnail(picture, span if picture.pixels.dtype == first.dtype else None)
+            if shown.shape[2] == 3 and picture.color.dtype.kind == "f":
+                shown = _without_gaps(shown, picture.color)
             if shown.shape[2] == 4:  # So that what is left out cannot pass for white.
                 squares = np.indices(shown.shape[:2]) // (max(shown.shape) // 40 + 1)
                 axes.imshow(squares.sum(axis=0) % 2, cmap="gray", vmin=-4, vmax=1.3)
             axes.imshow(shown)
             axes.set_title(title, fontsize=11, parse_math=False)  # A title may be a file's name.
     return canvas
+
+
+def _without_gaps(shown: Array, color: Array) -> Array:
+    """A thumbnail (h, w, 3) of float `color` (H, W, C), transparent where that is NaN."""
+    is_data = np.isfinite(color).all(axis=2)
+    if is_data.all():
+        return shown
+    return np.dstack([shown, thumbnail(is_data * np.uint8(255))[..., 0]])
 
 
 def segmentations(image: ImageLike, results: Sequence["LabelledImage"]) -> Figure:

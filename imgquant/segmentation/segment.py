@@ -16,6 +16,7 @@ from imgquant.imagefile.display import Look
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
 from imgquant.labels.selection import counted_pixels, working_picture
+from imgquant.labels.smoothing import smooth_labels
 from imgquant.labels.specks import absorb_specks
 from imgquant.options.labelling import SegmentOptions
 from imgquant.palettes.dither import dither
@@ -165,9 +166,11 @@ class Segmenter:
             labels = self._on_image(
                 samples.per_pixel(np.add(rows, 1, dtype=dtype, casting="unsafe"))
             )
+        if options.smooth:
+            labels = smooth_labels(labels, picture.color, options.smooth)
         if options.min_size > 1:
             labels = absorb_specks(labels, embed(palette.colors), options.min_size)
-        if options.dither or options.min_size > 1:
+        if options.dither or options.smooth or options.min_size > 1:
             samples = Samples(counted_rows(picture.color, self.counted))
             rows = counted_rows(labels[..., None], self.counted)[:, 0] - 1
             totals = None
@@ -179,17 +182,9 @@ class Segmenter:
         means = np.where(counts[:, None] > 0, means, np.nan)
         k = len(palette) if asked == "auto" else int(asked)
         return Segmentation(
-            labels,
-            colors,
-            counts,
-            quality,
-            self._alpha,
-            picture.metadata,
-            k,
-            model,
-            means,
+            labels, colors, counts, quality, self._alpha, picture.metadata, k, model, means,
             look=look,
-        )
+        )  # fmt: skip
 
     @lazy
     def _alpha(self) -> Array | None:

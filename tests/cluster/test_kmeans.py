@@ -21,6 +21,20 @@ def check_consistent(result, points, k, weights=None):
     assert result.inertia == pytest.approx(own @ weights, rel=1e-9)
 
 
+def test_a_masked_array_is_not_read_through_its_mask():
+    points = np.ma.masked_equal([1.0, 2.0, -9999.0], -9999)
+    with pytest.raises(iq.ImgquantError, match="masked array"):
+        iq.kmeans(points, 2)
+    assert len(iq.kmeans(points[:2], 2).centers) == 2
+
+
+def test_a_huge_no_data_row_does_not_cost_clusters_in_silence(rng):
+    points = rng.normal(size=(500, 3))
+    points[3] = -3.4e38
+    with pytest.raises(iq.ImgquantError, match="no-data"):
+        iq.kmeans(points, 4, metric="mahalanobis")
+
+
 def test_a_case_done_by_hand():
     result = iq.kmeans([[0, 0], [0, 2], [10, 0], [10, 4]], 2, weights=[3, 1, 1, 1])
     assert sorted(result.centers.tolist()) == [[0, 0.5], [10, 2]]

@@ -1,3 +1,4 @@
+import io
 import re
 import struct
 import sys
@@ -253,3 +254,136 @@ def test_a_stack_that_lost_its_last_pages_is_an_error(photo, tmp_path):
     path.write_bytes(path.read_bytes()[: 2 * photo.size])
     with pytest.raises(iq.ImgquantError, match="truncated"):
         iq.read_frames(path)
+
+
+def saved(pixels, kind, **options):
+    Image.fromarray(pixels).save(stream := io.BytesIO(), kind, **options)
+    return stream.getvalue()
+
+
+def with_chunks(png, **bodies):
+    after_header = 33
+    added = b"".join(chunk(kind.encode(), body) for kind, body in bodies.items())
+    return png[:after_header] + added + png[after_header:]
+
+
+def fixed_point(*numbers):
+    return struct.pack(f">{len(numbers)}I", *(round(number * 100_000) for number in numbers))
+
+
+SRGB_POINTS = fixed_point(0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
+ADOBE_POINTS = fixed_point(0.3127, 0.329, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06)
+
+
+@pytest.mark.parametrize(
+    ("chunks", "stored", "expected"),
+    [
+        ({"gAMA": fixed_point(1)}, [128], [188]),
+        ({"gAMA": fixed_point(1)}, [128, 0, 255], [188, 0, 255]),
+        ({"gAMA": fixed_point(0.45471), "cHRM": ADOBE_POINTS}, [100, 150, 60], [67, 151, 47]),
+        ({"cICP": bytes([1, 13, 0, 0])}, [16, 235, 126], [0, 255, 128]),
+        ({"cICP": bytes([12, 13, 0, 1]), "gAMA": fixed_point(1)}, [187, 105, 62], [200, 100, 50]),
+    ],
+)
+def test_png_colour_chunks(chunks, stored, expected):
+    data = with_chunks(bytes(imagecodecs.png_encode(np.array([[stored]], np.uint8))), **chunks)
+    np.testing.assert_allclose(iq.read_image(data).ravel(), expected, atol=1)
+
+
+@pytest.mark.parametrize(
+    "chunks",
+    [
+        {"gAMA": fixed_point(0.45455), "cHRM": SRGB_POINTS},
+        {"gAMA": fixed_point(0.45)},
+        {"sRGB": b"\0", "gAMA": fixed_point(1)},
+        {"gAMA": fixed_point(0), "cHRM": bytes(32)},
+        {"zTXt": b"XML:com.adobe.xmp\0\0" + zlib.compress(b" " * 3_000_000)},
+    ],
+)
+def test_png_chunks_that_change_nothing(photo, chunks):
+    assert np.array_equal(iq.read_image(with_chunks(saved(photo, "PNG"), **chunks)), photo)
+
+
+def test_compress_keeps_the_look_of_a_gamma(photo):
+    data = with_chunks(saved(photo, "PNG"), gAMA=fixed_point(1))
+    profile = iq.info(iq.compress(data).data).profile
+    assert np.array_equal(
+        iq.read_image(saved(photo, "PNG", icc_profile=profile)), iq.read_image(data)
+    )
+
+
+def test_animated_pngs_keep_their_depth_and_colour_space(rng):
+    deep = rng.integers(0, 65536, (3, 6, 7, 3), np.uint16)
+    assert np.array_equal(iq.read_frames(bytes(imagecodecs.apng_encode(deep))), deep)
+    wide = np.full((2, 6, 7, 3), [187, 105, 62], np.uint8)
+    data = with_chunks(bytes(imagecodecs.apng_encode(wide)), cICP=bytes([12, 13, 0, 1]))
+    np.testing.assert_allclose(
+        np.array(iq.read_frames(data))[:, 0, 0], [[200, 100, 50]] * 2, atol=1
+    )
+
+
+@pytest.mark.parametrize("levels", [[100], [100, 200]])
+def test_an_animations_stand_in_is_no_frame(levels):
+    frames = [Image.new("L", (4, 4), level) for level in levels]
+    options = {"save_all": True, "default_image": True, "append_images": frames}
+    data = saved(np.zeros((4, 4), np.uint8), "PNG", **options)
+    assert [frame[0, 0] for frame in iq.read_frames(data)] == levels
+
+
+@pytest.mark.parametrize(("rules", "expected"), [("R03", [67, 151, 47]), ("R98", [100, 150, 60])])
+def test_a_cameras_adobe_rgb(rules, expected):
+    exif = Image.Exif()
+    exif[ExifTags.IFD.Exif] = {ExifTags.Base.ColorSpace: 0xFFFF, ExifTags.IFD.Interop: {1: rules}}
+    data = saved(np.full((8, 8, 3), [100, 150, 60], np.uint8), "JPEG", exif=exif, quality=100)
+    np.testing.assert_allclose(iq.read_image(data)[0, 0], expected, atol=2)
+
+
+@pytest.mark.parametrize("dpi", [None, (300, 150)])
+def test_a_jpeg_has_only_the_resolution_that_it_states(photo, dpi):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Make] = "Camera"
+    data = saved(photo, "JPEG", exif=exif, dpi=dpi or (0, 0))
+    for image in data, Image.open(io.BytesIO(data)):
+        assert iq.segment(image, 1).metadata.dpi == dpi
+
+
+def test_a_photo_turned_in_pillow_is_not_turned_again(photo):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    opened = Image.open(io.BytesIO(saved(photo[:16, :24], "JPEG", exif=exif)))
+    assert iq.segment(opened.transpose(Image.Transpose.ROTATE_270), 1).labels.shape == (24, 16)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda data: data[:-2],
+        lambda data: data + b"a motion photo's video",
+        lambda data: data[:-2] + bytes(40) + data[-2:],
+        lambda data: data.replace(b"\xff\xdb", b"stray\xff\xdb", 1),
+        lambda data: data.replace(b"JFIF\0\1", b"JFIF\0\2"),
+        lambda data: data.replace(b"\3\x11\0\x3f\0", b"\3\x11\0\0\0"),
+    ],
+)
+def test_harmless_oddities_of_a_jpeg_neither_refuse_it_nor_hide_a_cut(photo, spoil):
+    data = saved(photo, "JPEG")
+    assert spoil(data) != data and np.array_equal(iq.read_image(spoil(data)), iq.read_image(data))
+    for end in b"", b"\xff\xd9":
+        with pytest.raises(iq.ImgquantError, match="truncated"):
+            iq.read_image(spoil(data)[: len(data) // 2] + end)
+
+
+@pytest.mark.parametrize(("mode", "progressive"), [("CMYK", False), ("RGB", True)])
+def test_a_jpeg_cut_late_and_then_closed_is_refused(photo, mode, progressive):
+    Image.fromarray(photo).convert(mode).save(
+        stream := io.BytesIO(), "JPEG", progressive=progressive
+    )
+    with pytest.raises(iq.ImgquantError, match="truncated"):
+        iq.read_image(stream.getvalue()[:-60] + b"\xff\xd9")
+
+
+def test_premultiplied_heic():
+    pillow_heif = pytest.importorskip("pillow_heif")
+    heic = pillow_heif.from_bytes("RGBa", (64, 64), bytes([100, 50, 25, 128]) * 64 * 64)
+    heic.save(stream := io.BytesIO(), quality=-1, chroma=444)
+    np.testing.assert_allclose(iq.read_image(stream.getvalue())[0, 0], [199, 100, 50, 128], atol=3)
