@@ -25,7 +25,7 @@ def decode(image: Any, data: bytes) -> Array | None:
     Pillow keeps only 8 bits, and stops at 44 MP. None leaves an ordinary animation to it.
     """
     boxes = list(_boxes(memoryview(data)))
-    codes = [body for kind, body in boxes if kind == b"colr" and body[:4] == b"nclx"]
+    codes = [body for kind, body in boxes if kind == b"colr" and bytes(body[:4]) == b"nclx"]
     if codes and not image.info.get("icc_profile"):
         image.info["icc_profile"] = profiles.from_code_points(*struct.unpack(">HH", codes[0][4:8]))
     # A thumbnail or gain map has a set-up too, and may be less deep.

@@ -10,7 +10,7 @@ from PIL import Image
 
 from imgquant._types import Array
 from imgquant.color import as_dtype, to_hex, white_level
-from imgquant.imagefile.picture import Picture, strips
+from imgquant.imagefile.picture import Picture, bands_in, strips
 from imgquant.quality import peak_value
 
 _STRETCH_PERCENTILES = (0.5, 99.5)  # A few hot pixels must not darken a whole band.
@@ -66,7 +66,7 @@ def to_display(image: Picture | Array, span: tuple[float, float] | None = None) 
 
     Values in `span` run from black to white. Bands are each stretched, and given a hue.
     """
-    picture = image if isinstance(image, Picture) else Picture(image)
+    picture = image if isinstance(image, Picture) else Picture(image, bands=bands_in(image))
     color, alpha = picture.color, picture.alpha
     if picture.is_bands:
         color = _false_colors(picture)

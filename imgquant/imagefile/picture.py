@@ -148,6 +148,13 @@ def numbered(count: int) -> tuple[int, ...]:
     return tuple(range(1, count + 1))
 
 
+def bands_in(pixels: Array, alpha: bool | None = None) -> tuple[int, ...]:
+    """`Picture.bands` for `pixels` (H, W[, C]), with `alpha` as for `from_array`."""
+    channels = np.atleast_3d(pixels).shape[2]
+    count = channels - (channels in (2, 4) if alpha is None else alpha)
+    return () if count in (1, 3) else numbered(count)
+
+
 def is_opaque_somewhere(channel: Array) -> bool:
     """Whether `channel` (H, W) could be alpha. Resizing leaves floats a little off 1."""
     if channel.dtype.kind == "f":
@@ -170,8 +177,7 @@ def from_array(array: Array, alpha: bool | None = None) -> Picture:
     check_bands(width, height, channels)
     if alpha and channels == 1:
         raise ImgquantError("alpha=True needs a channel besides alpha, but the image has only one")
-    bands = channels - (channels in (2, 4) if alpha is None else alpha)
-    return Picture(contiguous(_as_samples(array)), bands=() if bands in (1, 3) else numbered(bands))
+    return Picture(contiguous(_as_samples(array)), bands=bands_in(array, alpha))
 
 
 def _as_samples(array: Array) -> Array:

@@ -102,7 +102,7 @@ def _array_picture(image: object, alpha: bool | None) -> Picture:
 
 def _has_channels_first(first: int, middle: int, last: int) -> bool:
     """Whether a shape is far likelier to be (C, H, W), as PyTorch and rasterio give it."""
-    return last > 4 and (first <= 4 < middle or 4 * first <= min(middle, last) >= 256)
+    return last > 4 and (first <= 4 < middle or 4 * first <= min(middle, last))
 
 
 class Frames:

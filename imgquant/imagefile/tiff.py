@@ -69,6 +69,9 @@ def open_frames(stream: BinaryIO) -> list[Frame]:
         check_bands(plane.shape[1], plane.shape[0], plane.shape[2])
         tiffsamples.check_supported(plane.page)
 
+    if len(planes) == 1 and _is_wide(planes[0].page.dtype):  # Or it would be decoded twice.
+        planes = [planes[0]._replace(read=cache(planes[0].read))]
+
     @cache
     def integer_type() -> type:
         """Signed and wide integers say nothing of their depth, so all the frames decide."""
@@ -176,7 +179,7 @@ def _planes_of_series(file: Any) -> list[_Plane]:
         return []
     if any(page is None or page.parent is not file for series in named for page in series.pages):
         return []  # One file of a set, whose others are inputs in their own right.
-    planes = []
+    planes: list[_Plane] = []
     for number, series in enumerate(named):
         metadata = cache(partial(tifftags.series_metadata, series, number, len(named) == 1))
         planes += _series_planes(series, metadata)

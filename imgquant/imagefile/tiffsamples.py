@@ -101,7 +101,7 @@ def without(picture: Picture, missing: Array | bool) -> Picture:
     if color.dtype.kind == "f":
         color = np.where(missing[..., : color.shape[2]], np.nan, color)
         return replace(picture, pixels=with_alpha(color, alpha))
-    is_data = ~missing[..., : color.shape[2]].any(axis=2)
+    is_data = np.asarray(~missing[..., : color.shape[2]].any(axis=2))
     opacity = color.dtype.type(white_level(color.dtype)) if alpha is None else alpha
     # A value such as 65535 must not pass for the brightest in the image.
     pixels = with_alpha(color * is_data[..., None], opacity * is_data)

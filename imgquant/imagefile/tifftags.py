@@ -60,7 +60,7 @@ def series_metadata(series: Any, number: int, is_whole_file: bool) -> Metadata:
         interval = _positive(ome.get("TimeIncrement")), ome.get("TimeIncrementUnit", "s")
     else:
         imagej = series.parent.imagej_metadata or {}
-        spacing = _positive(imagej.get("spacing")), imagej.get("zunit", imagej.get("unit"))
+        spacing = _positive(imagej.get("spacing")), imagej.get("zunit", imagej.get("unit", ""))
         interval = _positive(imagej.get("finterval")), imagej.get("tunit", "s")
     if spacing[0] and metadata.pixel_size and (unit := length_unit(str(spacing[1]))):
         ratio = METRES_PER_UNIT[unit] / METRES_PER_UNIT[metadata.pixel_size.unit]

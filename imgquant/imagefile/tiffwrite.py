@@ -21,7 +21,8 @@ def encode(pictures: Iterable[Picture], count: int, software: str) -> bytes:
     first = next(pictures)
     unit = tifftags.imagej_unit(first.metadata)
     description = tifftags.imagej_description(first.metadata, count)
-    stream, layouts = io.BytesIO(), set()
+    stream = io.BytesIO()
+    layouts: set[object] = set()
     is_big = count * first.pixels.nbytes > _CLASSIC_TIFF_BYTES
     with tifffile.TiffWriter(stream, bigtiff=is_big) as writer:
         for picture in chain([first], pictures):

@@ -85,7 +85,8 @@ def _differs(color: Array, target: tuple[int, int, int], tolerance: float) -> Ar
         plane, value = color[..., channel % color.shape[2]], target[channel % 3]
         low, high = value * scale - reach, value * scale + reach
         if color.dtype.kind != "f":
-            low, high = int(np.ceil(low)), int(high)
+            # Within the type's range, since NumPy 2.0 can crash on a comparison beyond it.
+            low, high = max(0, int(np.ceil(low))), min(int(high), white_level(color.dtype))
         differs |= plane < low
         differs |= plane > high
     return differs

@@ -68,7 +68,7 @@ def fit_and_measure(samples: Samples, k: ClusterCount, options: Fitting) -> Fit:
         raise ImgquantError(f"{len(pinned)} pinned colours do not fit in K={k}")
 
     has_means = embedding.is_identity and options.metric == "euclidean"
-    is_settled = has_means and _is_quick_to_settle(*samples.colors.shape, k)
+    is_settled = has_means and _is_quick_to_settle(len(samples.colors), channels, k)
     # Medians are no means. With few levels to a channel, a centre is its pixels' mean, or nearly.
     centers_are_colors = embedding.is_identity and (
         is_settled or not has_means or fits_histogram(samples.colors)

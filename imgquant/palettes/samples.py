@@ -1,6 +1,7 @@
 """The counted pixels of an image, in the smallest form that loses nothing."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -110,8 +111,9 @@ class Samples:
             )  # fmt: skip
             return pixels, gaps, error
 
-        pixels, gaps, errors = map(sum, zip(*map_chunks(work, len(labels), 1 << 17), strict=True))
-        return Totals(pixels, targets + gaps / np.maximum(pixels, 1e-300)[:, None], errors)
+        parts = zip(*map_chunks(work, len(labels), 1 << 17), strict=True)
+        pixels, gaps, error = (reduce(np.add, part) for part in parts)
+        return Totals(pixels, targets + gaps / np.maximum(pixels, 1e-300)[:, None], float(error))
 
 
 def fits_histogram(colors: Array) -> bool:

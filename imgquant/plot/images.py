@@ -54,7 +54,7 @@ def _without_gaps(shown: Array, color: Array) -> Array:
     is_data = np.isfinite(color).all(axis=2)
     if is_data.all():
         return shown
-    return np.dstack([shown, thumbnail(is_data * np.uint8(255))[..., 0]])
+    return np.dstack([shown, thumbnail(np.where(is_data, np.uint8(255), np.uint8(0)))[..., 0]])
 
 
 def segmentations(image: ImageLike, results: Sequence["LabelledImage"]) -> Figure:

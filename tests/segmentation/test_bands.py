@@ -111,7 +111,7 @@ def test_what_bands_cannot_do_is_named(rng, options, cause):
         iq.segment(quarters(rng, 6)[0], **{"k": 2, **options})
 
 
-@pytest.mark.parametrize("shape", [(3, 40, 40), (6, 300, 300)])
+@pytest.mark.parametrize("shape", [(3, 40, 40), (6, 30, 30)])
 def test_channels_first_is_not_taken_for_hundreds_of_bands(shape):
     with pytest.raises(iq.ImgquantError, match="channels come first"):
         iq.segment(np.zeros(shape, np.uint8), 2)
