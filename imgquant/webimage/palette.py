@@ -1,0 +1,125 @@
+"""Fitting a palette whose colours have alpha."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from imgquant._types import Array
+from imgquant.cluster.fit import Problem
+from imgquant.cluster.lloyd import Lloyd
+from imgquant.cluster.merging import merge_centers
+from imgquant.cluster.rules import Rules
+from imgquant.webimage.masking import CELL
+from imgquant.webimage.source import Source
+from imgquant.webimage.space import ALPHA, ALPHA_SCALE, AXES, CLEAR, OPAQUE, embed, to_colors
+
+_SAMPLES = 1 << 15
+_GRAPHIC_SAMPLES = 1 << 18  # Most of these fall on flat areas, and the rest repeat.
+_NEARLY_OPAQUE = 252 << 24
+_OPAQUE_GAP = 60.0  # Keeps opaque colours out of the clusters of translucent ones.
+# Lightness mixes unseen from two nearby entries, but hue does so poorly: it gets finer steps.
+_CHROMA = 4.1
+_LARGE_SHARE = 0.01
+_PHOTO_BITS, _GRAPHIC_BITS, _ENTRY_BITS = 0.3, 1.0, 60.0
+_LADDER_STEP = 0.8
+_TOL = 1e-2
+_WEIGHT_POWER = 1.0
+
+
+class Palette(NamedTuple):
+    """Packed `colors` (k,), translucent ones first, of which `pinned` (n,) are of flat areas."""
+
+    colors: Array
+    pinned: Array
+
+
+class PaletteFit:
+    """K-Means on the colours of `source`, weighted by how visible their errors are.
+
+    It gives palettes of at most `most` colours, one of which is clear if `needs_clear`.
+
+    Attributes:
+        error: The mean weighted squared error of the pixels outside flat areas, with all colours.
+    """
+
+    def __init__(self, source: Source, most: int, needs_clear: bool) -> None:
+        self._source, self._needs_clear = source, needs_clear
+        self._axes = AXES if source.has_alpha else ALPHA
+        self._scale = np.array([[1], [_CHROMA], [_CHROMA], [1]], np.float32)
+        self._rng = np.random.default_rng(0)
+        self._pinned = self._pins(most - needs_clear)
+        colors, weights = self._sample()
+        self._has_opaque = bool(source.pixels.max() >= OPAQUE)
+        rules, pins = Rules(pinned=len(self._pinned)), self._points(self._pinned)
+        problem = Problem(most - needs_clear, rules, self._rng, pins)
+        self._ladder = [problem.fit(self._points(colors), weights)[0]]
+        self.error = self._ladder[0].objective / self._drawn
+
+    def palette(self, price: float) -> Palette:
+        """With as many colours as pay for themselves at this `price` of a bit."""
+        rung = 0
+        while self._has_rung(rung + 1) and self._cost(rung + 1, price) < self._cost(rung, price):
+            rung += 1
+        run, pinned = self._ladder[rung], self._pinned
+        planes = np.full((AXES, len(run.centers)), 255 * ALPHA_SCALE)
+        planes[: self._axes] = run.centers.T
+        colors = to_colors(planes / self._scale)
+        colors[: len(pinned)] = pinned
+        if self._has_opaque and colors.max() < OPAQUE:
+            colors[-1] |= OPAQUE
+        colors[colors < 1 << 24] = CLEAR
+        colors = np.unique(np.append(colors, np.full(int(self._needs_clear), CLEAR, np.uint32)))
+        return Palette(background_first(colors, self._source), np.sort(pinned))
+
+    def _has_rung(self, rung: int) -> bool:
+        """Extend the ladder of ever smaller fits by one, if need be and if it can be."""
+        run = self._ladder[-1]
+        pinned, k = run.rules.pinned, len(run.centers)
+        fewer = pinned + int((k - pinned) * _LADDER_STEP)
+        if rung == len(self._ladder) and fewer >= pinned + 2:
+            centers = merge_centers(run.centers, run.mass + 1e-3, fewer, pinned)
+            self._ladder.append(Lloyd(run.points, centers, run.rules, self._rng).run(_TOL))
+        return rung < len(self._ladder)
+
+    def _cost(self, rung: int, price: float) -> float:
+        """Roughly, the bits for each pixel outside flat areas, with its error counted as bits."""
+        run = self._ladder[rung]
+        k, per_doubling = (
+            len(run.centers),
+            _GRAPHIC_BITS if self._source.is_graphic else _PHOTO_BITS,
+        )
+        error = run.objective / self._drawn
+        return error / price + per_doubling * np.log2(k) + _ENTRY_BITS * k / self._pixels
+
+    def _pins(self, k: int) -> Array:
+        """Small flat areas may take half of `k` entries, and large ones all but one."""
+        large = np.count_nonzero(self._source.flat_shares >= _LARGE_SHARE)
+        return self._source.flat_colors[: min(k - 1, max(k // 2, large))]
+
+    def _sample(self) -> tuple[Array, Array]:
+        """Distinct colours (n,) and their weights (n,)."""
+        source = self._source
+        pixels, width = source.pixels.reshape(-1), source.pixels.shape[1]
+        size = min(
+            len(pixels), _GRAPHIC_SAMPLES if source.is_graphic or self._axes == AXES else _SAMPLES
+        )
+        edges = np.arange(size + 1) * len(pixels) // size
+        places = self._rng.integers(edges[:-1], edges[1:])
+        is_wanted = (pixels[places] != CLEAR) & ~np.isin(pixels[places], self._pinned)
+        places = places[is_wanted] if is_wanted.any() else np.array([pixels.argmax()])
+        colors, which = np.unique(pixels[places], return_inverse=True)
+        weights = source.cells[places // width // CELL, places % width // CELL] ** _WEIGHT_POWER
+        self._drawn, self._pixels = len(places), len(places) * len(pixels) / size
+        return colors, np.bincount(which, weights)
+
+    def _points(self, colors: Array) -> Array:
+        planes = embed(colors) * self._scale
+        planes[ALPHA, colors >= _NEARLY_OPAQUE] = 255 * ALPHA_SCALE + _OPAQUE_GAP
+        return planes[: self._axes].T
+
+
+def background_first(colors: Array, source: Source) -> Array:
+    """Each row of a PNG starts with a 0, so runs of entry 0 can go on from row to row."""
+    if colors[0] < OPAQUE or not len(source.flat_colors):
+        return colors
+    return colors[np.argsort(colors != source.flat_colors[0], kind="stable")]
