@@ -50,7 +50,7 @@ def smooth_labels(labels: Array, picture: Array, scale: float) -> Array:
 
 def _span(labels: Array, bands: Array) -> float:
     """The diagonal of the box that holds nearly all the colours of the labelled pixels."""
-    step = max(1, np.count_nonzero(labels) // _SPAN_SAMPLES) | 1
+    step = (int(np.count_nonzero(labels)) // _SPAN_SAMPLES) | 1
     colors = bands.reshape(labels.size, -1)[::step][labels.ravel()[::step] > 0]
     if not len(colors):
         return 0.0

@@ -33,11 +33,12 @@ UNITS = 8  # To a pixel. Control points have even coordinates, so their middles 
 _CORNER_BEND = 13.0
 # From this bend up to that, a corner must fit the points so many times better than a parabola.
 _DOUBTFUL_BEND = 7.0
-_CORNER_EVIDENCE = 1.6
+_CORNER_EVIDENCE = 1.85
 _MIN_CORNER_TURN = 0.45  # Turns are chords of the unit circle: about radians.
 _SQUARE_CORNER_STEPS = 4  # So many steps straight in and straight out make a corner too.
 # A bend reaches at most so many times as far into one stretch as into the other.
 _MAX_LOPSIDEDNESS = 4.0
+_MAX_LEVEL_LOPSIDEDNESS = 2.5  # Into a level or upright one, where a bulge is plain to see.
 _MIN_STRAIGHT = 6.0
 _MAX_CROSSING_GAP = 2.0  # Lines that cross farther than this from their cut are too near parallel.
 _MAX_CHORD_GAP = 0.55  # A stretch between corners is a straight line if its points are this near.
@@ -102,8 +103,7 @@ def _fit_all(
             points[index, 0], points[index, 1] = x + step_x(step) / 2, y + step_y(step) / 2
             x, y = x + step_x(step), y + step_y(step)
 
-        fewest = 4 if x == 0 and y == 0 else 1
-        count = cut_into_stretches(steps, points, fewest, totals, cuts)
+        count = cut_into_stretches(steps, points, x == 0 and y == 0, totals, cuts)
         _place_vertices(steps, points, totals, cuts, count, is_loop, vertices)
         _even_out(vertices, count)
         count = _place_knots(points, vertices, count, is_loop, knots)
@@ -198,7 +198,10 @@ def _crossing(one: Line, other: Line, x: float, y: float, reach: float) -> tuple
     for line in (one, other):
         along = (x - line[0]) * line[2] + (y - line[1]) * line[3]
         sum_x, sum_y = sum_x + line[0] + along * line[2], sum_y + line[1] + along * line[3]
-    return sum_x / 2, sum_y / 2
+    x, y = sum_x / 2, sum_y / 2
+    for line in (one, other):  # A level or upright line stays so.
+        x, y = line[0] if line[2] == 0 else x, line[1] if line[3] == 0 else y
+    return (x, y) if sine != 0 else (sum_x / 2, sum_y / 2)
 
 
 @inline
@@ -247,7 +250,7 @@ def _even_out(vertices: Array, count: int) -> None:
         back, ahead = _distance(before, here), _distance(here, after)
         chord = _distance(before, after)
         is_gentle = chord > _GENTLE_CHORD * (back + ahead)
-        if is_gentle and max(back, ahead) < _MAX_LOPSIDEDNESS * min(back, ahead):
+        if is_gentle and max(back, ahead) < _MAX_LEVEL_LOPSIDEDNESS * min(back, ahead):
             share = (ahead - back) / (back + ahead) / 4
             for column in (_X, _Y, _INDEX):
                 here[column] += share * (after[column] - before[column])
@@ -272,6 +275,7 @@ def _place_knots(points: Array, vertices: Array, count: int, is_loop: bool, knot
                 _set(knots[used], x, y, 0.0, start[_INDEX] + span / 2)
                 used += 1
             continue
+        is_level = min(abs(end[_X] - start[_X]), abs(end[_Y] - start[_Y])) < 1e-6
         for is_far in range(2):
             if vertices[side + is_far, _IS_CORNER] or min(length, span) < _MIN_STRAIGHT:
                 continue
@@ -279,13 +283,13 @@ def _place_knots(points: Array, vertices: Array, count: int, is_loop: bool, knot
             short = max(_distance(vertices[beside], vertices[beside + 1]), 1.0)
             # A bend takes half of a stretch that it shares with another, or else all of it.
             reach = length * (1 + vertices[side + 1 - is_far, _IS_CORNER])
-            if reach > _MAX_LOPSIDEDNESS * short:
+            if reach > (_MAX_LEVEL_LOPSIDEDNESS if is_level else _MAX_LOPSIDEDNESS) * short:
                 short = min(short, length / 2)
                 share = 1 - short / length if is_far else short / length
                 x = start[_X] + share * (end[_X] - start[_X])
                 y = start[_Y] + share * (end[_Y] - start[_Y])
                 _set(knots[used], x, y, 0.0, start[_INDEX] + share * span)
-                knots[used, _IS_FIXED] = start[_X] == end[_X] or start[_Y] == end[_Y]
+                knots[used, _IS_FIXED] = is_level
                 used += 1
     last = vertices[count]
     _set(knots[used], last[_X], last[_Y], last[_IS_CORNER], last[_INDEX])

@@ -14,20 +14,24 @@ from imgquant.labels.outlines.borders import step_x, step_y
 Line: TypeAlias = tuple[float, float, float, float]  # A point on it, and its unit direction.
 
 # The squared error, in pixels, that is worth one stretch fewer: more is smaller and less exact.
-_STRETCH_PRICE = 0.7
+_STRETCH_PRICE = 0.6
+_PRICE_PER_POINT = 0.012  # A cut in a long staircase saves more by chance than one in a short.
+_MAX_SMALL_LOOP = 24  # In steps. Such a loop keeps four stretches, and a larger one three.
 _ROUNDS = 2
 _SLIDE_PATIENCE = 4  # A staircase has false minima, so a cut looks so many points past its best.
 _MIN_FLANK = 3  # Runs this long that go back along each other are the sides of a line.
 _MAX_LINE_WIDTH = 3
-# A stretch is exactly level or upright if one run has this share of its steps, and at least so many.
+# A stretch is exactly level or upright if one run has this share of its steps, and so many or more.
 _RUN_SHARE, _MIN_RUN = 0.7, 8
 
 
 @kernel
-def cut_into_stretches(steps: Array, points: Array, fewest: int, totals: Array, cuts: Array) -> int:
+def cut_into_stretches(
+    steps: Array, points: Array, is_closed: bool, totals: Array, cuts: Array
+) -> int:
     """Fill `cuts` with where each stretch starts, and the last ends; return how many there are.
 
-    Also fills `totals` (n + 1, 5) for the `points` (n, 2). There are at least `fewest` stretches.
+    Also fills `totals` (n + 1, 5) for the `points` (n, 2).
     """
     for moment in range(5):
         totals[0, moment] = 0
@@ -37,12 +41,16 @@ def cut_into_stretches(steps: Array, points: Array, fewest: int, totals: Array, 
         after[0], after[1] = before[0] + x, before[1] + y
         after[2], after[3], after[4] = before[2] + x * x, before[3] + x * y, before[4] + y * y
 
+    fewest, longest = 1, len(steps)
+    if is_closed:  # It must not collapse into a line.
+        fewest = 4 if len(steps) <= _MAX_SMALL_LOOP else 3
+        longest = len(steps) // 4 if fewest == 4 else (len(steps) - 1) // 2
     count = cuts[0] = 0
     while cuts[count] < len(steps):
         start = cuts[count]
         stop = start + _line_end(steps, start)
         if stop == start:
-            stop = _straight_until(steps, start, min(start + len(steps) // fewest, len(steps)))
+            stop = _straight_until(steps, start, min(start + longest, len(steps)))
             stop -= stop - 1 > start and _line_end(steps, stop - 1) > 0
         cuts[count + 1] = stop
         count += 1
@@ -147,6 +155,7 @@ def _drop_stretches(steps: Array, totals: Array, cuts: Array, count: int, fewest
         has_before, has_after = kept > 0, index + 1 < count
         before, after = cuts[max(kept - 1, 0)], cuts[min(index + 2, count)]
         best, least = -1, _error(totals, start, stop) + _STRETCH_PRICE
+        least += _PRICE_PER_POINT * (stop - start)
         least += _error(totals, before, start) if has_before else 0.0
         least += _error(totals, stop, after) if has_after else 0.0
         for cut in (start, (start + stop) // 2, stop):
@@ -155,7 +164,10 @@ def _drop_stretches(steps: Array, totals: Array, cuts: Array, count: int, fewest
                 error += _error(totals, cut, after) if has_after else 0.0
                 if error < least:
                     best, least = cut, error
-        if best >= 0 and kept + count - index > fewest and not _line_end(steps, start):
+        for cut in (before, start, stop):
+            if best >= 0 and cut < len(steps) and _line_end(steps, cut):
+                best = -1
+        if best >= 0 and kept + count - index > fewest:
             cuts[kept] = best
         else:
             kept += 1
