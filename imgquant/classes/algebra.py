@@ -1,11 +1,14 @@
 """Matrix products whose sums have a fixed order, which those of BLAS do not."""
 
+import math
+
 import numpy as np
 
 from imgquant._kernels.compile import kernel
-from imgquant._kernels.lanes import filled, load, multiply_add, store, total
+from imgquant._kernels.lanes import LANES, filled, load, multiply_add, store
 from imgquant._types import Array
-from imgquant.cluster.tiles import Tiles
+
+_CACHE_LINE = 64
 
 
 def product(left: Array, right: Array) -> Array:
@@ -13,10 +16,40 @@ def product(left: Array, right: Array) -> Array:
     return np.einsum("ij,jk->ik", left, right)
 
 
+def aligned(*shape: int) -> Array:
+    """An empty float32 array whose lanes do not straddle cache lines, which would double loads."""
+    size = math.prod(shape)
+    spare = np.empty(size + _CACHE_LINE // 4, np.float32)
+    start = -spare.__array_interface__["data"][0] % _CACHE_LINE // 4
+    return spare[start : start + size].reshape(shape)
+
+
+class Factor:
+    """A large matrix (d, n), laid out to be multiplied from the left in float32."""
+
+    def __init__(self, matrix: Array) -> None:
+        depth, self._width = matrix.shape
+        whole, rest = divmod(self._width, LANES)
+        self.tiles = aligned(whole + (rest > 0), depth, LANES)
+        self.tiles[:whole] = matrix[:, : whole * LANES].reshape(depth, whole, LANES).swapaxes(0, 1)
+        self.tiles[whole:] = 0
+        self.tiles[whole:, :, :rest] = matrix[:, whole * LANES :]
+
+    def after(self, left: Array) -> Array:
+        """(k, n): `left` (k, d) times this matrix."""
+        result = aligned(len(self.tiles), len(left), LANES)
+        _multiply_tiles(np.ascontiguousarray(left, np.float32), self.tiles, result)
+        return untiled(result, self._width)
+
+
+def untiled(tiles: Array, count: int) -> Array:
+    """(d, count) from (tiles, d, LANES)."""
+    return tiles.swapaxes(0, 1).reshape(tiles.shape[1], -1)[:, :count]
+
+
 def covariance(centered: Array) -> Array:
     """(d, d) float64, of points (n, d) whose mean is 0."""
-    tiles = Tiles.pack(centered)
-    return correlate(tiles.values * tiles.weights[:, None], tiles.values) / len(centered)
+    return Factor(centered).after(centered.T).astype(float) / len(centered)
 
 
 def class_means(points: Array, classes: Array) -> Array:
@@ -33,20 +66,6 @@ def discriminants(within: Array, overall: Array) -> Array:
     return product(turned.T[::-1], whitening)
 
 
-def transform(matrix: Array, values: Array) -> Array:
-    """(tiles, k, LANES): `matrix` (k, d) times each point of `values` (tiles, d, LANES)."""
-    result = np.empty((len(values), len(matrix), values.shape[2]), np.float32)
-    _transform(np.ascontiguousarray(matrix, np.float32), values, result)
-    return result
-
-
-def correlate(left: Array, right: Array) -> Array:
-    """(k, d): the sum of the outer products of `left` (tiles, k, LANES) and `right` (…, d, …)."""
-    result = np.zeros((left.shape[1], right.shape[1]))
-    _correlate(left, right, result)
-    return result
-
-
 @kernel
 def multiply(matrix: Array, values: Array, result: Array) -> None:
     """Set the first k rows of `result` to `matrix` (k, d) times the first d rows of `values`.
@@ -56,12 +75,8 @@ def multiply(matrix: Array, values: Array, result: Array) -> None:
     last = len(matrix) - 1
     for row0 in range(0, len(matrix), 4):
         row1, row2, row3 = min(row0 + 1, last), min(row0 + 2, last), min(row0 + 3, last)
-        weights0, weights1, weights2, weights3 = (
-            matrix[row0],
-            matrix[row1],
-            matrix[row2],
-            matrix[row3],
-        )
+        weights0, weights1 = matrix[row0], matrix[row1]
+        weights2, weights3 = matrix[row2], matrix[row3]
         sum0 = sum1 = sum2 = sum3 = filled(values, 0)
         for axis in range(matrix.shape[1]):
             value = load(values, axis)
@@ -76,20 +91,6 @@ def multiply(matrix: Array, values: Array, result: Array) -> None:
 
 
 @kernel
-def _transform(matrix: Array, values: Array, result: Array) -> None:
+def _multiply_tiles(matrix: Array, values: Array, result: Array) -> None:
     for tile in range(len(values)):
         multiply(matrix, values[tile], result[tile])
-
-
-_TILES_IN_CACHE = 16
-
-
-@kernel
-def _correlate(left: Array, right: Array, result: Array) -> None:
-    for start in range(0, len(left), _TILES_IN_CACHE):
-        for column in range(right.shape[1]):
-            for row in range(left.shape[1]):
-                sums = filled(left, 0)
-                for tile in range(start, min(start + _TILES_IN_CACHE, len(left))):
-                    sums = multiply_add(load(left, (tile, row)), load(right, (tile, column)), sums)
-                result[row, column] += total(sums)

@@ -13,7 +13,7 @@ from imgquant.classes.light import QUANTILES, Light
 from imgquant.classes.model import DEPTHS, Classes, Kind
 from imgquant.classes.report import Report
 from imgquant.color import parse_color, to_hex
-from imgquant.errors import ImgquantError, naming, one_of, whole_number
+from imgquant.errors import ImgquantError, naming, one_of, real_number, whole_number
 from imgquant.imagefile.picture import MAX_BANDS
 from imgquant.imagefile.read import Source, open_input
 from imgquant.options.classes import MAX_CLASSES, MAX_NUMBER, LearnOptions, checked_name
@@ -64,6 +64,7 @@ def encode_classes(classes: Classes) -> bytes:
         "classes": entries,
         "background": classes.background,
         "image": classes.kind._asdict() | {"chosen_bands": classes.bands},
+        "detail": classes.detail,
         "light": vars(classes.light),
         "mixing": vars(classes.mixing),
         "experts": [
@@ -113,6 +114,7 @@ def _from_document(document: dict[str, Any]) -> Classes:
         kind, LearnOptions(bands=image["chosen_bands"]).bands,
         _light(document["light"], count, bands), mixing,
         tuple(_expert(expert, count, channels) for expert in document["experts"]),
+        real_number("detail", document["detail"], 0, 1000),
     )  # fmt: skip
 
 
@@ -133,7 +135,10 @@ def _expert(fields: dict[str, Any], count: int, channels: int) -> Expert:
     seen = whole_number("features", len(fields["origin"]), 1, len(feature_levels(channels)))
     axes = whole_number("axes", len(fields["whitening"]), 1, seen)
     words = whole_number("codewords", len(fields["codewords"]), 1, _MAX_CODEWORDS)
+    if (spacing := whole_number("spacing", fields["spacing"], 1)) not in (1, 2, 4):
+        raise ValueError("a spacing must be 1, 2 or 4")
     return Expert(
+        spacing,
         _array(fields["origin"], np.float32, seen),
         _array(fields["whitening"], np.float32, axes, seen),
         _array(fields["codewords"], np.float32, words, axes),

@@ -93,7 +93,7 @@ def _label(
         correction = classes.light.correction(sample_pixels(picture.color, present))
     channels = Channels(picture.color, present, correction, classes.mixing)
     numbers = np.array(classes.numbers, np.uint8 if classes.numbers[-1] <= 255 else np.uint16)
-    labels = label_pixels(channels, classes.experts, numbers, step)
+    labels = label_pixels(channels, classes.experts, classes.detail, numbers, step)
     if present is not None:
         labels *= present[::step, ::step]
     return labels, correction.gains

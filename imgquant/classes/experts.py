@@ -9,22 +9,23 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from imgquant._kernels.compile import kernel
+from imgquant._kernels.compile import kernel, u
 from imgquant._kernels.lanes import LANES, filled, load, multiply_add, store, where
 from imgquant._kernels.threads import lazy
 from imgquant._types import Array
 from imgquant.classes.algebra import (
+    Factor,
+    aligned,
     class_means,
     covariance,
     discriminants,
     multiply,
     product,
-    transform,
+    untiled,
 )
 from imgquant.classes.codebook import codebooks
 from imgquant.classes.features import feature_levels
 from imgquant.classes.regression import fit_logistic
-from imgquant.cluster.tiles import Tiles
 
 
 class _Design(NamedTuple):
@@ -32,20 +33,29 @@ class _Design(NamedTuple):
 
     Attributes:
         levels: How many levels of features it sees; with none, it sees only the colour.
+        spacing: As for `Expert`.
         axes: How many whitened axes it keeps, and `codewords` how many each class gets.
         shrinkage: What is added to a standardised feature's variance within the classes. It is
             multiplied by `growth` at each level, as strokes hold fewer independent coarse samples.
+        weight: What its log odds are multiplied by.
     """
 
     levels: int
+    spacing: int
     axes: int
     codewords: int
     shrinkage: float
     growth: float
+    weight: float = 1
 
 
-_DESIGNS = _Design(0, 6, 8, 0.02, 1), _Design(3, 12, 12, 0.05, 2), _Design(6, 24, 16, 0.1, 1.5)
+_DESIGNS = (
+    _Design(levels=0, spacing=1, axes=6, codewords=4, shrinkage=0.02, growth=1),
+    _Design(levels=3, spacing=2, axes=20, codewords=12, shrinkage=0.1, growth=2, weight=2),
+    _Design(levels=6, spacing=4, axes=24, codewords=12, shrinkage=0.2, growth=1.5),
+)
 _PENALTY = 1e-3
+_LEAST_SHARE = 0.02  # Added to each class's share, so that a rare class can still be found.
 _LEAST_SPREAD = 0.01  # Of a feature. A flatter one would be all noise if it were standardised.
 
 
@@ -54,12 +64,14 @@ class Expert:
     """Codebooks under Mahalanobis distance, and a logistic regression on the nearness to them.
 
     Attributes:
+        spacing: 1, 2 or 4: it scores every so many pixels, and the rest are interpolated.
         origin: (d,), and `whitening` (axes, d): they turn the first d features into a point.
         codewords: (m, axes).
         weights: (classes, axes + 1 + m): of the point, of 1, and of how much nearer than their
             mean distance each codeword is.
     """
 
+    spacing: int
     origin: Array
     whitening: Array
     codewords: Array
@@ -67,51 +79,59 @@ class Expert:
 
     @classmethod
     def fit(
-        cls, features: Array, classes: Array, shrinkage: Array, design: _Design, seed: int
-    ) -> Self:
+        cls, features: Array, classes: Array, priors: Array, shrinkage: Array, design: _Design,
+        seed: int
+    ) -> Self:  # fmt: skip
         origin, spreads = features.mean(axis=0), features.std(axis=0).clip(_LEAST_SPREAD)
         standard = (features - origin) / spreads
         within = covariance(standard - class_means(standard, classes)[classes])
         axes = discriminants(within + np.diag(shrinkage), covariance(standard))[: design.axes]
         whitening = (axes / spreads).astype(np.float32)
-        points = transform(whitening, Tiles.pack(features - origin).values)
-        rows = points.transpose(0, 2, 1).reshape(-1, len(axes))[: len(classes)]
-        codewords, _ = codebooks(rows, classes, design.codewords, seed)
+        points = Factor((features - origin).T).after(whitening).T
+        codewords, _ = codebooks(points, classes, design.codewords, seed)
 
-        inputs = np.empty((len(points), len(axes) + 1 + len(codewords), LANES), np.float32)
-        _encode_all(Tiles.pack(features).values, *_encoder(origin, whitening, codewords), inputs)
-        means = inputs.mean(axis=(0, 2))  # Centred inputs take far fewer rounds.
+        tiles = Factor(features.T).tiles
+        codes = aligned(len(tiles), len(axes) + 1 + len(codewords), LANES)
+        encoder = _make_encoder(origin, whitening, codewords)
+        _encode_all(tiles, *encoder, codes, codes.reshape(len(codes), -1))
+        inputs = untiled(codes, len(classes))
+        means = inputs.mean(axis=1)  # Centred inputs take far fewer rounds.
         means[len(axes)] = 0
-        inputs -= means[:, None]
-        weights = fit_logistic(inputs, classes, _PENALTY)
-        weights[:, len(axes)] -= product(weights, means[:, None])[:, 0]
-        return cls(origin, whitening, codewords, weights.astype(np.float32))
+        weights = fit_logistic(inputs - means[:, None], classes, _PENALTY)
+        weights[:, len(axes)] += priors - product(weights, means[:, None])[:, 0]
+        weights *= design.weight
+        return cls(design.spacing, origin, whitening, codewords, weights.astype(np.float32))
+
+    def scores(self, features: Array) -> Array:
+        """The log odds (classes, tiles, LANES), for `features` (tiles, d or more, LANES)."""
+        scores = aligned(len(self.weights), len(features), LANES)
+        own, code = (aligned(rows, LANES) for rows in self.weights.shape)
+        _score(features, *self._encoder, self.weights, code, code.ravel(), own, scores)
+        return scores
 
     @lazy
-    def encoder(self) -> tuple[Array, Array, Array]:
-        return _encoder(self.origin, self.whitening, self.codewords)
+    def _encoder(self) -> tuple[Array, Array, Array]:
+        return _make_encoder(self.origin, self.whitening, self.codewords)
 
 
-def fit_experts(features: Array, channels: int, classes: Array, seed: int) -> tuple[Expert, ...]:
-    """From the `features` (n, d) of examples of `classes` (n,), which run from 0 with no gaps."""
+def fit_experts(
+    features: Array, classes: Array, channels: int, shares: Array, seed: int
+) -> tuple[Expert, ...]:
+    """From the `features` (n, d) of examples of `classes` (n,), which run from 0 with no gaps.
+
+    Strokes say nothing of how common a class is, so doubtful pixels would swell the rare ones.
+    `shares` (classes,), a rough guess at how much of the photos each covers, corrects that.
+    """
+    priors = np.log(shares + _LEAST_SHARE)
     levels, experts = feature_levels(channels), []
     for design in _DESIGNS:
         seen = np.count_nonzero(levels < design.levels) or channels
         shrinkage = design.shrinkage * design.growth ** levels[:seen]
-        experts.append(Expert.fit(features[:, :seen], classes, shrinkage, design, seed))
+        experts.append(Expert.fit(features[:, :seen], classes, priors, shrinkage, design, seed))
     return tuple(experts)
 
 
-def class_scores(experts: tuple[Expert, ...], features: Array) -> Array:
-    """(tiles, classes, LANES): the sum of the experts' log odds, for (tiles, d, LANES)."""
-    scores = np.zeros((len(features), len(experts[0].weights), LANES), np.float32)
-    for expert in experts:
-        own, code = (np.empty((rows, LANES), np.float32) for rows in expert.weights.shape)
-        _add_scores(features, *expert.encoder, expert.weights, code, own, scores)
-    return scores
-
-
-def _encoder(origin: Array, whitening: Array, codewords: Array) -> tuple[Array, Array, Array]:
+def _make_encoder(origin: Array, whitening: Array, codewords: Array) -> tuple[Array, Array, Array]:
     """The whitening, its offset, and the matrix that gives |x − c|² − |x|² from a point x and 1."""
     lengths = np.square(codewords).sum(axis=1)
     offset = product(whitening, origin[:, None])[:, 0]
@@ -119,8 +139,10 @@ def _encoder(origin: Array, whitening: Array, codewords: Array) -> tuple[Array, 
 
 
 @kernel
-def _encode(features: Array, whitening: Array, offset: Array, expanded: Array, code: Array) -> None:
-    """Fill `code` (axes + 1 + m, LANES) with the inputs of the regression."""
+def _encode(
+    features: Array, whitening: Array, offset: Array, expanded: Array, code: Array, flat: Array
+) -> None:
+    """Fill `code` (axes + 1 + m, LANES) with the inputs of the regression. `flat` views it."""
     axes = len(whitening)
     multiply(whitening, features, code)
     length = filled(code, 0)
@@ -133,9 +155,8 @@ def _encode(features: Array, whitening: Array, offset: Array, expanded: Array, c
     multiply(expanded, code, nearness)
     for word in range(len(nearness)):
         store(nearness, word, abs(load(nearness, word) + length))
-    for word in range(len(nearness)):
-        for lane in range(LANES):
-            nearness[word, lane] = np.sqrt(nearness[word, lane])
+    for i in range((axes + 1) * LANES, len(flat)):  # Only a long, plain loop becomes SIMD.
+        flat[u(i)] = np.sqrt(flat[u(i)])
     mean = filled(code, 0)
     for word in range(len(nearness)):
         mean = mean + load(nearness, word)
@@ -147,19 +168,19 @@ def _encode(features: Array, whitening: Array, offset: Array, expanded: Array, c
 
 @kernel
 def _encode_all(
-    features: Array, whitening: Array, offset: Array, expanded: Array, codes: Array
+    features: Array, whitening: Array, offset: Array, expanded: Array, codes: Array, flat: Array
 ) -> None:
     for tile in range(len(features)):
-        _encode(features[tile], whitening, offset, expanded, codes[tile])
+        _encode(features[tile], whitening, offset, expanded, codes[tile], flat[tile])
 
 
 @kernel
-def _add_scores(
+def _score(
     features: Array, whitening: Array, offset: Array, expanded: Array, weights: Array, code: Array,
-    own: Array, scores: Array,
+    flat: Array, own: Array, scores: Array,
 ) -> None:  # fmt: skip
     for tile in range(len(features)):
-        _encode(features[tile], whitening, offset, expanded, code)
+        _encode(features[tile], whitening, offset, expanded, code, flat)
         multiply(weights, code, own)
         for row in range(len(own)):
-            store(scores, (tile, row), load(scores, (tile, row)) + load(own, row))
+            store(scores, (row, tile), load(own, row))

@@ -11,7 +11,7 @@ from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.classes.channels import Channels
 from imgquant.classes.filters import TEXTURES, described, halved
-from imgquant.classes.sampling import Level, sample_grid, sample_points
+from imgquant.classes.sampling import Level, sample_points
 
 LEVELS = 6
 _TEXTURED_CHANNELS = 2
@@ -32,7 +32,7 @@ class Features:
     """The features of one image. The first `channels.count` are its channels, a little blurred."""
 
     def __init__(self, channels: Channels) -> None:
-        self._channels = channels
+        self.channels = channels
         self._textured = min(channels.count, _TEXTURED_CHANNELS)
         self.count = len(feature_levels(channels.count))
         self._coarse = []
@@ -41,10 +41,6 @@ class Features:
             features = described(_padded(planes, _COARSE_MARGIN), self._textured)
             self._coarse.append(Level(features, -_COARSE_MARGIN, -_COARSE_MARGIN, level))
             planes = halved(_padded(planes, 2), self._textured * (level < _DETAIL_LEVELS))
-
-    def on_grid(self, rows: Array, columns: Array) -> Array:
-        """The features where `rows` and `columns` cross, laid out as by `sample_grid`."""
-        return sample_grid(self._levels(rows, columns), rows, columns)
 
     def at(self, rows: Array, columns: Array) -> Array:
         """(n, features) at the pixels in `rows` (n,) and `columns` (n,)."""
@@ -56,16 +52,16 @@ class Features:
         def fill(start: int, stop: int) -> None:
             for group in groups[start:stop]:
                 y, x = rows[group], columns[group]
-                result[group] = sample_points(self._levels(y, x), y, x)
+                result[group] = sample_points(self.levels(y, x), y, x)
 
         map_chunks(fill, len(groups), 8)
         return result
 
-    def _levels(self, rows: Array, columns: Array) -> list[Level]:
+    def levels(self, rows: Array, columns: Array) -> list[Level]:
         """Every level, over a window that holds these pixels and has even bounds."""
         top, left = (int(at.min() & ~1) - _FINE_MARGIN for at in (rows, columns))
         bottom, right = (int(at.max() | 1) + 1 + _FINE_MARGIN for at in (rows, columns))
-        planes = self._channels.window(top, bottom, left, right)
+        planes = self.channels.window(top, bottom, left, right)
         half = halved(planes, self._textured)
         return [
             Level(described(planes, self._textured), top, left, 0),
@@ -75,14 +71,14 @@ class Features:
 
     def _quarter_size(self) -> Array:
         """The planes (n, H / 4, W / 4) of level 2."""
-        height, width = (-(-side // 4) for side in self._channels.size)
-        planes = np.empty((self._channels.count + 2 * self._textured, height, width), np.float32)
+        height, width = (-(-side // 4) for side in self.channels.size)
+        planes = np.empty((self.channels.count + 2 * self._textured, height, width), np.float32)
         margin = 6  # What halving twice uses up.
 
         def fill(top: int, bottom: int) -> None:
             for left in range(0, width, _WINDOW[1] // 4):
                 right = min(left + _WINDOW[1] // 4, width)
-                window = self._channels.window(
+                window = self.channels.window(
                     4 * top - margin, 4 * bottom + margin, 4 * left - margin, 4 * right + margin
                 )
                 half = halved(window, self._textured)

@@ -13,7 +13,6 @@ from imgquant._types import Array
 
 MAX_GUIDES = 3
 _SHARPNESS = 0.5  # Of probabilities. The experts overlap, so their sum is too sure of itself.
-_OWN_WEIGHT = 0.02  # Of a pixel's own score: more keeps finer detail, and more specks.
 _FLATNESS = 0.02  # A variance of the guide. Edges that are fainter are smoothed across.
 
 
@@ -59,10 +58,13 @@ def fit_cells(moments: Array, radius: int) -> Array:
     return np.pad(functions.reshape(-1, *counts.shape), ((0, 0), (1, 1), (1, 1)), "edge")
 
 
-def choose(scores: Array, guide: Array, functions: Array) -> Array:
-    """Each pixel's class (rows, runs × LANES), from the `functions` interpolated to it."""
+def choose(scores: Array, guide: Array, functions: Array, detail: float) -> Array:
+    """Each pixel's class (rows, runs × LANES), from the `functions` interpolated to it.
+
+    `detail` is the weight of its own scores: more keeps thinner shapes, and more specks.
+    """
     chosen = np.empty((*scores.shape[:2], LANES), np.float32)
-    _choose(scores, guide, functions, _OWN_WEIGHT, chosen)
+    _choose(scores, guide, functions, detail, chosen)
     return chosen.reshape(len(chosen), -1).astype(np.uint8)
 
 
@@ -141,7 +143,7 @@ def _sum_moments(
 
 
 @kernel
-def _choose(scores: Array, guide: Array, functions: Array, own: float, chosen: Array) -> None:
+def _choose(scores: Array, guide: Array, functions: Array, detail: float, chosen: Array) -> None:
     terms = 1 + guide.shape[2]
     for y in range(len(scores)):
         for run in range(scores.shape[1]):
@@ -151,7 +153,7 @@ def _choose(scores: Array, guide: Array, functions: Array, own: float, chosen: A
                 for term in range(1, terms):
                     slope = load(functions, (y, run, row * terms + term))
                     vote = multiply_add(slope, load(guide, (y, run, term - 1)), vote)
-                vote = multiply_add(load(scores, (y, run, row)), own, vote)
+                vote = multiply_add(load(scores, (y, run, row)), detail, vote)
                 winner = where(best < vote, row, winner)
                 best = where(best < vote, vote, best)
             store(chosen, (y, run), winner)

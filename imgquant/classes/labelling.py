@@ -1,6 +1,7 @@
 """Labelling an image a block at a time, and each block a tile at a time."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,52 +10,58 @@ from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.classes import guided
 from imgquant.classes.channels import Channels
-from imgquant.classes.experts import Expert, class_scores
+from imgquant.classes.experts import Expert
 from imgquant.classes.features import Features
-from imgquant.classes.sampling import Level, sample_grid
+from imgquant.classes.sampling import Level, first_planes, sample_grid
 
 _CELL = 8  # In pixels, and `_RADIUS` in cells: together, how far the guided filter looks.
-_RADIUS = 2
-_TILE = 64, 4 * LANES  # In samples. A tile's features should stay in the cache.
+_RADIUS = 3
+_MAX_SPACING = 4
+# In samples. Its arrays should stay in the cache, and every fourth column fill most of its lanes.
+_TILE = 96, 7 * LANES
 _BLOCK_BYTES = 64 << 20  # Of scores. Each block scores a margin too, so larger is quicker.
 
 
 def label_pixels(
-    channels: Channels, experts: tuple[Expert, ...], numbers: Array, step: int = 1
+    channels: Channels, experts: tuple[Expert, ...], detail: float, numbers: Array, step: int
 ) -> Array:
     """The class, as one of `numbers`, of every `step`th pixel each way."""
-    labeller = _Labeller(channels, experts, step)
+    labeller = Labeller(Features(channels), experts, step)
     height, width = labeller.size
     labels = np.empty((height, width), numbers.dtype)
-    # Two boxes and an interpolation reach so far. Whole cells lie alike in every block.
-    margin = (2 * labeller.radius + 1) * labeller.cell
+    margin = labeller.margin
     samples = _BLOCK_BYTES // (4 * (len(numbers) + guided.MAX_GUIDES))
     side = max(1, math.isqrt(samples) // LANES) * LANES
     for top in range(0, height, side):
         for left in range(0, width, side):
             rows = range(max(0, top - margin), min(height, top + side + margin))
             columns = range(max(0, left - margin), min(width, left + side + margin))
-            block = labeller.label(rows, columns)[top - rows.start :, left - columns.start :]
+            block = labeller.label(rows, columns, [detail])[
+                0, top - rows.start :, left - columns.start :
+            ]
             labels[top : top + side, left : left + side] = numbers.take(block[:side, :side])
     return labels
 
 
-class _Labeller:
+class Labeller:
     """Works on samples: the pixels whose row and column are multiples of `step`."""
 
-    def __init__(self, channels: Channels, experts: tuple[Expert, ...], step: int) -> None:
-        self._features, self._experts, self._step = Features(channels), experts, step
+    def __init__(self, features: Features, experts: tuple[Expert, ...], step: int) -> None:
+        self._features, self._experts, self._step = features, experts, step
+        channels = features.channels
         self._present = channels.present
         self._guides = min(channels.count, guided.MAX_GUIDES)
         self.size = tuple(-(-side // step) for side in channels.size)
-        self.cell = 1 << max(1, round(math.log2(_CELL / step)))
-        self.radius = round(_RADIUS * _CELL / (step * self.cell))
+        self._cell = 1 << max(1, round(math.log2(_CELL / step)))
+        self._radius = round(_RADIUS * _CELL / (step * self._cell))
+        # Two boxes and an interpolation reach so far. In whole cells, all blocks' cells lie alike.
+        self.margin = (2 * self._radius + 1) * self._cell
         # The fine features of every pixel under a tile are made, so a sparse tile has fewer rows.
-        self._tile = max(self.cell, _TILE[0] // step // self.cell * self.cell), _TILE[1]
+        self._tile = max(self._cell, _TILE[0] // step // self._cell * self._cell), _TILE[1]
 
-    def label(self, rows: range, columns: range) -> Array:
-        """The classes of a block, which are right except near a side that cuts the image."""
-        (high, wide), cell = self._tile, self.cell
+    def label(self, rows: range, columns: range, details: Sequence[float]) -> Array:
+        """A block's classes (details, h, w), which are wrong within `margin` of a cut side."""
+        (high, wide), cell = self._tile, self._cell
         corners = [(y, x) for y in range(0, len(rows), high) for x in range(0, len(columns), wide)]
         padded_width = -(-len(columns) // LANES) * LANES
         shape = -(-len(rows) // cell), padded_width // cell
@@ -69,29 +76,57 @@ class _Labeller:
             return scores, guide
 
         scored = map_chunks(score, len(corners), 1)
-        functions = Level(guided.fit_cells(moments, self.radius), -1, -1, cell.bit_length() - 1)
-        classes = np.empty((len(rows), padded_width), np.uint8)
+        functions = Level(guided.fit_cells(moments, self._radius), -1, -1, cell.bit_length() - 1)
+        classes = np.empty((len(details), len(rows), padded_width), np.uint8)
 
         def choose(index: int, _: int) -> None:
             (y, x), (scores, guide) = corners[index], scored[index]
             places = y + np.arange(len(scores)), x + np.arange(scores.shape[1] * LANES)
             local = sample_grid([functions], *places)
-            classes[y : y + high, x : x + wide] = guided.choose(scores, guide, local)
+            for chosen, detail in zip(classes, details, strict=True):
+                chosen[y : y + high, x : x + wide] = guided.choose(scores, guide, local, detail)
 
         map_chunks(choose, len(corners), 1)
-        return classes[:, : len(columns)]
+        return classes[..., : len(columns)]
 
     def _score(self, rows: range, columns: range) -> tuple[Array, Array, Array]:
         """A tile's scores, its guide, and which of its lanes hold a pixel that is present."""
-        lanes = np.arange(columns.start, columns.start - (-len(columns) // LANES) * LANES)
-        y, x = np.array(rows) * self._step, np.minimum(lanes, columns[-1]) * self._step
-        features = self._features.on_grid(y, x)
-        scores = class_scores(self._experts, features.reshape(-1, *features.shape[2:]))
+        down, across = np.arange(len(rows)), _in_lanes(len(columns))
+        y, x = self._pixels(rows.start + down, columns.start + across)
+        farthest = self._pixels(rows.stop + _MAX_SPACING, columns.stop + _MAX_SPACING)
+        levels = self._features.levels(np.array([y[0], farthest[0]]), np.array([x[0], farthest[1]]))
+        guide = sample_grid(first_planes(levels, self._guides), y, x)
+        scores = np.zeros((*guide.shape[:2], len(self._experts[0].weights), LANES), np.float32)
+        for expert in self._experts:
+            spacing = max(1, expert.spacing // self._step)
+            # Where they are interpolated, the scores need one sample beyond the last.
+            high, wide = (
+                (len(side) - 1) // spacing + 1 + (spacing > 1) for side in (rows, columns)
+            )
+            places = (
+                rows.start + spacing * np.arange(high),
+                columns.start + spacing * _in_lanes(wide),
+            )
+            features = sample_grid(first_planes(levels, len(expert.origin)), *self._pixels(*places))
+            own = expert.scores(features.reshape(-1, *features.shape[2:]))
+            if spacing == 1:
+                scores += own.swapaxes(0, 1).reshape(scores.shape)
+            else:
+                grid = Level(own.reshape(len(own), high, -1), 0, 0, spacing.bit_length() - 1, False)
+                scores += sample_grid([grid], down, across)
         present = np.zeros((len(y), len(x)), np.float32)
         pixels = np.s_[y[0] : y[-1] + 1 : self._step, x[0] : x[-1] + 1 : self._step]
         present[:, : len(columns)] = 1 if self._present is None else self._present[pixels]
-        return (
-            scores.reshape(*features.shape[:2], -1, LANES),
-            features[:, :, : self._guides].copy(),
-            present.reshape(len(y), -1, LANES),
-        )
+        return scores, guide, present.reshape(len(y), -1, LANES)
+
+    def _pixels(self, rows: Array | int, columns: Array | int) -> tuple[Array, Array]:
+        """Where these samples are, or the last ones if they lie beyond the image."""
+        height, width = self.size
+        return np.minimum(rows, height - 1) * self._step, np.minimum(
+            columns, width - 1
+        ) * self._step
+
+
+def _in_lanes(count: int) -> Array:
+    """0 up to `count`, with the last repeated to fill the lanes."""
+    return np.minimum(np.arange(-(-count // LANES) * LANES), count - 1)

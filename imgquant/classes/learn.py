@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from imgquant._types import Array
 from imgquant.classes.channels import Channels, Mixing, present_pixels
+from imgquant.classes.detail import MOST_TRIAL_PHOTOS, Trial, choose_detail
 from imgquant.classes.examples import Marks, evenly, find_examples, read_marks, unite
 from imgquant.classes.experts import fit_experts
 from imgquant.classes.features import Features
@@ -87,15 +89,21 @@ def learn_classes(
     used = {owner: photos[owner] for owner in np.unique(owners).tolist()}
     light, corrections = _common_light(used, owners, values, classes, options.seed)
     mixing = Mixing.fit(_corrected(values, owners, corrections), classes)
-    features = np.vstack(
-        [used[i].features(corrections[i], mixing).at(*places[owners == i].T.copy()) for i in used]
-    )
-    channels = len(mixing.matrix)
-    experts = fit_experts(features, channels, classes, options.seed)
-    confusion = held_back_confusion(features, channels, classes, strokes, places, options.seed)
+    parts, trials = [], []
+    for owner, photo in used.items():
+        seen, is_own = photo.features(corrections[owner], mixing), owners == owner
+        parts.append(seen.at(*places[is_own].T.copy()))
+        if len(trials) < MOST_TRIAL_PHOTOS:
+            trials.append(Trial(seen, places[is_own], classes[is_own]))
+    features = np.vstack(parts)
+    shares = light.shares(_pooled(used, corrections))
+    fit = partial(fit_experts, channels=len(mixing.matrix), shares=shares, seed=options.seed)
+    experts = fit(features, classes)
+    confusion = held_back_confusion(fit, features, classes, strokes, places)
     return Classes(
         numbers, names, class_colors(painted, len(numbers)), background,
         Report(names, marked, confusion), photos[0].kind, options.bands, light, mixing, experts,
+        choose_detail(trials, experts),
     )  # fmt: skip
 
 
@@ -103,7 +111,7 @@ def learn_classes(
 class _Photo:
     """A photo with its marks, the `values` (n, bands) under them, and a `sample` of all its pixels.
 
-    One of several files is read again when it is needed, so that only one is ever in memory.
+    One of several files is read again when it is needed, so that few are ever in memory.
     """
 
     source: ImageLike
@@ -142,10 +150,14 @@ def _common_light(
     """The light of all the photos together, and the corrections that `classify` would give them."""
     corrections = dict.fromkeys(photos, Correction.none(values.shape[1]))
     for _ in range(1 if len(photos) == 1 else 2):
-        pixels = np.vstack([corrections[i].apply(photo.sample) for i, photo in photos.items()])
+        pixels = _pooled(photos, corrections)
         light = Light.fit(_corrected(values, owners, corrections), classes, pixels, seed)
         corrections = {i: light.correction(photo.sample) for i, photo in photos.items()}
     return light, corrections
+
+
+def _pooled(photos: dict[int, _Photo], corrections: dict[int, Correction]) -> Array:
+    return np.vstack([fix.apply(photos[owner].sample) for owner, fix in corrections.items()])
 
 
 def _corrected(values: Array, owners: Array, corrections: dict[int, Correction]) -> Array:

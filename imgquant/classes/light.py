@@ -82,6 +82,11 @@ class Light:
             quantiles[missed] = _quantiles(examples[classes == missed])
         return cls(colors, owners, quantiles, _quantiles(pixels))
 
+    def shares(self, pixels: Array) -> Array:
+        """(classes,) roughly how many of `pixels` (n, bands) each class has, by colour alone."""
+        sample = _Sample(pixels, self.colors, self.owners)
+        return sample.by_class(np.ones(pixels.shape[1]))[1] / len(pixels)
+
     def correction(self, pixels: Array) -> Correction:
         """For the photo of which `pixels` (n, bands) are a sample."""
         bands = pixels.shape[1]

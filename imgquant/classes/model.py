@@ -41,7 +41,7 @@ class Classes:
         report: How well the classes were told apart on strokes that were held back.
         kind: The depth and number of bands of the images that they apply to.
         bands: The bands that were chosen from each image; none means all.
-        light, mixing, experts: The rule, in the order in which it is applied.
+        light, mixing, experts, detail: The rule, in the order in which it is applied.
     """
 
     numbers: tuple[int, ...]
@@ -54,6 +54,7 @@ class Classes:
     light: Light = field(repr=False)
     mixing: Mixing = field(repr=False)
     experts: tuple[Expert, ...] = field(repr=False)
+    detail: float = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.numbers)

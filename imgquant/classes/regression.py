@@ -5,33 +5,32 @@ from collections.abc import Callable
 import numpy as np
 
 from imgquant._types import Array
-from imgquant.classes.algebra import correlate, transform
-from imgquant.cluster.tiles import Tiles
+from imgquant.classes.algebra import Factor
 
-_ROUNDS = 40
+_ROUNDS = 30
 _MEMORY = 6
 
 
 def fit_logistic(inputs: Array, classes: Array, penalty: float) -> Array:
-    """Weights (classes, d) for `inputs` (tiles, d, LANES), in which every class counts the same.
+    """Weights (classes, d) for `inputs` (d, n) of `classes` (n,), which all count the same.
 
-    The first len(`classes`) points count. The `penalty` is on the squares of the weights.
+    The `penalty` is on the squares of the weights.
     """
     counts = np.bincount(classes)
-    truth = Tiles.pack(np.eye(len(counts))[classes], 1 / (len(counts) * counts[classes]))
-    shares = truth.weights[:, None]
+    shares = (1 / (len(counts) * counts[classes])).astype(np.float32)
+    truth = shares * (classes == np.arange(len(counts))[:, None])
+    forward, backward = Factor(inputs), Factor(inputs.T)
 
-    def loss(weights: Array) -> tuple[float, Array]:
-        scores = transform(weights, inputs)
-        scores -= scores.max(axis=1, keepdims=True)
-        odds = np.exp(scores.clip(-30))  # Lower still would be slow, subnormal numbers.
-        totals = odds.sum(axis=1, keepdims=True)
-        surprise = np.log(totals) - (scores * truth.values).sum(axis=1, keepdims=True)
-        value = (surprise * shares).sum(dtype=float) + penalty * _dot(weights, weights) / 2
-        errors = (odds / totals - truth.values) * shares
-        return value, correlate(errors, inputs) + penalty * weights
+    def loss(flat: Array) -> tuple[float, Array]:
+        scores = forward.after(flat.reshape(len(counts), -1))
+        scores -= scores.max(axis=0)
+        odds = np.exp(np.maximum(scores, -30))  # Lower still would give slow, subnormal numbers.
+        totals = odds.sum(axis=0)
+        surprise = _dot(np.log(totals), shares) - float((scores * truth).sum())
+        gradient = backward.after(odds * (shares / totals) - truth).ravel()
+        return surprise + penalty * _dot(flat, flat) / 2, gradient + penalty * flat
 
-    return _minimize(loss, np.zeros((len(counts), inputs.shape[1])))
+    return _minimize(loss, np.zeros(len(counts) * len(inputs))).reshape(len(counts), -1)
 
 
 def _minimize(loss: Callable[[Array], tuple[float, Array]], point: Array) -> Array:
@@ -67,4 +66,4 @@ def _inverse_hessian_times(gradient: Array, history: list[tuple[Array, Array, fl
 
 
 def _dot(one: Array, other: Array) -> float:
-    return float(np.einsum("ij,ij->", one, other))
+    return float(np.add.reduce(one * other))

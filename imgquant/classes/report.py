@@ -1,5 +1,6 @@
 """How well the classes are told apart, on strokes that were held back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,9 +8,9 @@ import numpy as np
 
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
+from imgquant.classes.algebra import Factor
 from imgquant.classes.examples import evenly
-from imgquant.classes.experts import class_scores, fit_experts
-from imgquant.cluster.tiles import Tiles
+from imgquant.classes.experts import Expert
 
 _FOLDS = 3
 _MOST_PER_CLASS = 256  # In each trial, so that the three take about as long as the real fit.
@@ -62,7 +63,11 @@ class Report:
 
 
 def held_back_confusion(
-    features: Array, channels: int, classes: Array, strokes: Array, places: Array, seed: int
+    fit: Callable[[Array, Array], tuple[Expert, ...]],
+    features: Array,
+    classes: Array,
+    strokes: Array,
+    places: Array,
 ) -> Array:
     """`Report.confusion`, from examples' `features` (n, d), `classes`, `strokes` and `places`."""
     count, folds = classes.max() + 1, np.empty(len(classes), int)
@@ -75,9 +80,10 @@ def held_back_confusion(
         if not tested.any():
             return np.zeros(count * count, np.int64)
         taught = taught[evenly(classes[taught], _MOST_PER_CLASS)]
-        experts = fit_experts(features[taught], channels, classes[taught], seed)
-        tiles = Tiles.pack(features[tested])
-        guesses = tiles.flat(class_scores(experts, tiles.values).argmax(axis=1))
+        experts = fit(features[taught], classes[taught])
+        tiles = Factor(features[tested].T).tiles
+        scores = np.sum([expert.scores(tiles) for expert in experts], axis=0)
+        guesses = scores.argmax(axis=0).ravel()[: np.count_nonzero(tested)]
         return np.bincount(classes[tested] * count + guesses, minlength=count * count)
 
     return np.sum(map_chunks(trial, _FOLDS, 1), axis=0).reshape(count, count)

@@ -7,18 +7,31 @@ import numpy as np
 from imgquant._kernels.compile import inline, kernel, u
 from imgquant._kernels.lanes import LANES, load, store
 from imgquant._types import Array
+from imgquant.classes.algebra import aligned
 
 
 class Level(NamedTuple):
     """Planes (n, h, w) with one sample for 2^`number` × 2^`number` pixels.
 
-    The first sample is at row `top` and column `left` of the level's whole grid.
+    The first sample is at row `top` and column `left` of the level's whole grid. A sample lies at
+    the middle of its pixels if `is_centered`, or else on the first of them.
     """
 
     planes: Array
     top: int
     left: int
     number: int
+    is_centered: bool = True
+
+
+def first_planes(levels: list[Level], count: int) -> list[Level]:
+    """The `levels`, cut short after `count` planes in all."""
+    kept = []
+    for level in levels:
+        if count > 0:
+            kept.append(Level(level.planes[:count], *level[1:]))
+        count -= len(level.planes)
+    return kept
 
 
 def sample_grid(levels: list[Level], rows: Array, columns: Array) -> Array:
@@ -27,8 +40,8 @@ def sample_grid(levels: list[Level], rows: Array, columns: Array) -> Array:
     The number of columns must be a multiple of LANES.
     """
     runs, count = len(columns) // LANES, sum(len(level.planes) for level in levels)
-    result = np.empty((len(rows), runs, count, LANES), np.float32)
-    stretched = np.empty((2, runs, LANES), np.float32)
+    result = aligned(len(rows), runs, count, LANES)
+    stretched = aligned(2, runs, LANES)
     places, weights = np.empty(len(columns), np.uint32), np.empty(len(columns), np.float32)
     first = 0
     for level in levels:
@@ -48,9 +61,9 @@ def sample_points(levels: list[Level], rows: Array, columns: Array) -> Array:
 
 
 @inline
-def _locate(pixel: int, level: int, origin: int) -> tuple[int, float]:
+def _locate(pixel: int, level: int, is_centered: bool, origin: int) -> tuple[int, float]:
     """The sample of a level that lies at or before a pixel, and how far on the pixel is."""
-    half_pixels = 2 * pixel + 1 - (1 << level)
+    half_pixels = 2 * pixel - ((1 << level) - 1) * is_centered
     whole = half_pixels >> (level + 1)
     return whole - origin, np.float32(half_pixels - (whole << (level + 1))) / np.float32(2 << level)
 
@@ -62,12 +75,12 @@ def _between(row: Array, place: int, weight: float) -> float:
 
 @kernel
 def _sample_points(
-    planes: Array, top: int, left: int, level: int, rows: Array, columns: Array,
-    first: int, result: Array,
+    planes: Array, top: int, left: int, level: int, is_centered: bool,
+    rows: Array, columns: Array, first: int, result: Array,
 ) -> None:  # fmt: skip
     for point in range(len(rows)):
-        y, down = _locate(rows[point], level, top)
-        x, across = _locate(columns[point], level, left)
+        y, down = _locate(rows[point], level, is_centered, top)
+        x, across = _locate(columns[point], level, is_centered, left)
         for plane in range(len(planes)):
             above = _between(planes[plane, y], x, across)
             below = _between(planes[plane, y + 1], x, across)
@@ -76,16 +89,17 @@ def _sample_points(
 
 @kernel
 def _sample_grid(
-    planes: Array, top: int, left: int, level: int, rows: Array, columns: Array, places: Array,
-    weights: Array, stretched: Array, first: int, result: Array,
+    planes: Array, top: int, left: int, level: int, is_centered: bool,
+    rows: Array, columns: Array, places: Array, weights: Array, stretched: Array, first: int,
+    result: Array,
 ) -> None:  # fmt: skip
     """As `_sample_points`, but each row of samples is stretched once, for all pixels near it."""
     for column in range(len(columns)):
-        places[column], weights[column] = _locate(columns[column], level, left)
+        places[column], weights[column] = _locate(columns[column], level, is_centered, left)
     for plane in range(len(planes)):
         ready = -1
         for row in range(len(rows)):
-            y, down = _locate(rows[row], level, top)
+            y, down = _locate(rows[row], level, is_centered, top)
             last = y + (down > 0)
             for needed in range(max(y, ready + 1), last + 1):
                 samples = planes[plane, needed]
