@@ -6,13 +6,15 @@ segmentations, and then over the photos. Every method has one setting, tuned on 
 
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from bsds import human_labels, mean_agreement
+from bsds import human_labels, mean_agreement, overlaps
 from common import parser, photo_paths, print_setup, print_table, read_photo, timed
 from regions_peers import felzenszwalb, slic_merged
+from scipy import ndimage
 
 import imgquant as iq
 
@@ -22,6 +24,18 @@ METHODS = {
     "SLIC with merging": slic_merged,
     "Colour K-Means, K=3": lambda image: iq.segment(image, 3).labels,
 }
+
+
+def seeds_found(method: Callable[[np.ndarray], np.ndarray], radius: float) -> int:
+    """Of 48 brown seeds on a pale tray, those that one region matches with an IoU over a half."""
+    y, x = np.indices((480, 640))
+    seeds = ndimage.label(np.hypot((y % 80 - 40) / 0.75, x % 80 - 40) < radius)[0]
+    cover = ndimage.gaussian_filter((seeds > 0).astype(float), 0.7)[..., None]
+    tray = (1 - 0.15 * x / 640)[..., None] * (225, 220, 205)
+    image = np.random.default_rng(0).normal(cover * (120, 80, 40) + (1 - cover) * tray, 3)
+    table = overlaps(method(image.clip(0, 255).astype(np.uint8)), seeds)
+    unions = table.sum(axis=1, keepdims=True) + table.sum(axis=0) - table
+    return int((2 * table > unions)[:, 1:].sum())
 
 
 def main() -> None:
@@ -50,6 +64,15 @@ def main() -> None:
         (
             [name, *(f"{score:.3f}" for score in scores), f"{count:.1f}", *times(took)]
             for name, (*scores, count, took) in means.items()
+        ),
+    )
+
+    radii = 16, 8, 4
+    print_table(
+        ["Method", *(f"Of 48 seeds, {2 * radius} pixels long" for radius in radii)],
+        (
+            [name, *(seeds_found(METHODS[name], radius) for radius in radii)]
+            for name in list(METHODS)[:3]
         ),
     )
 

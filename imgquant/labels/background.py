@@ -16,17 +16,19 @@ _SAMPLED_ROWS = 24
 # What a pixel is taken for, until the patches are judged as wholes.
 _LEFT_OUT, _PLAIN, _FAINT, _DISTINCT = range(4)
 _DISTINCT_LIMITS = 2.5
-_LEAST_FAINT_PIXELS = 64  # A smaller patch that is nowhere distinct is noise, or JPEG's ringing.
+# These sizes are in reaches, of 2 pixels in a small image.
+_LEAST_FAINT = 16  # A smaller patch that is nowhere distinct is noise, or JPEG's ringing.
+_LARGEST_CRUMB, _CRUMB_DISTANCE = 2.5, 7
+_CRUMB_LEVEL = 0.55  # Of the highest contrast within that distance.
 
 _CONTRAST_LEVELS = 4096
 # An edge lies halfway up its slope. Trying eight directions errs inwards, so each stops short.
 _EDGE_LEVEL = 0.4
 _LEAST_RISE = 1.12  # An edge has ended where contrast grows by less than this factor.
-# JPEG smears a specimen's colour over its blocks. A faint fringe of up to this many pixels is taken
+# JPEG smears a specimen's colour over its blocks. A faint fringe of up to this many reaches is taken
 # for that, if what follows has so many times the contrast.
-_WIDEST_FRINGE, _FRINGE_RISE = 14, 3.0
+_WIDEST_FRINGE, _FRINGE_RISE = 7, 3.0
 _TRIMMINGS = 2  # The second cuts the bridges that fringes make between neighbours.
-_LARGEST_CRUMB = 10  # Pixels.
 _DIRECTIONS = (0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)
 
 
@@ -47,16 +49,17 @@ def find_ground(color: Array, counted: Array | None = None) -> Array | None:
     if (shading := find_shading(cells)) is None:
         return None
     kinds, contrast = _judge_pixels(color, counted, cells, shading)
+    reach = max(2, round(cells.cell_area**0.5 / 2))  # The edges of a larger image are wider.
     for _ in range(_TRIMMINGS):
-        _trim_edges(kinds.copy(), contrast, max(2, round(cells.cell_area**0.5 / 2)), kinds)
+        _trim_edges(kinds.copy(), contrast, reach, kinds)
 
     patches, count = connected_patches((kinds > _LEFT_OUT).view(np.uint8) + (kinds > _PLAIN))
     sizes, highest = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.uint8)
     places = np.zeros((count + 1, 2), np.int64)
     _survey(patches, kinds, sizes, highest, places)
-    is_ground = (highest == _FAINT) & (sizes < _LEAST_FAINT_PIXELS)
-    crumbs = np.flatnonzero((highest == _DISTINCT) & (sizes <= _LARGEST_CRUMB))
-    _drop_crumbs(patches, contrast, crumbs, places, is_ground)
+    is_ground = (highest == _FAINT) & (sizes < _LEAST_FAINT * reach**2)
+    crumbs = np.flatnonzero((highest == _DISTINCT) & (sizes <= _LARGEST_CRUMB * reach**2))
+    _drop_crumbs(patches, contrast, crumbs, places, _CRUMB_DISTANCE * reach, is_ground)
     reached = cells.sample(patches)[shading.rim]
     is_ground[reached[highest[reached] == _PLAIN]] = True
     _keep_enclosed_specks(patches, highest, is_ground)
@@ -182,7 +185,7 @@ def _climb(
     top, end, step, is_fringe = contrast[y, x], 0, 1, kinds[y, x] == _FAINT
     while _is_kind(kinds, y + step * dy, x + step * dx, _FAINT, _DISTINCT):
         is_near = step <= end + reach
-        if not (is_near or (is_fringe and step <= _WIDEST_FRINGE)):
+        if not (is_near or (is_fringe and step <= _WIDEST_FRINGE * reach)):
             break
         if (
             contrast[y + step * dy, x + step * dx]
@@ -221,19 +224,19 @@ def _survey(patches: Array, kinds: Array, sizes: Array, highest: Array, places: 
 
 @kernel
 def _drop_crumbs(
-    patches: Array, contrast: Array, crumbs: Array, places: Array, is_ground: Array
+    patches: Array, contrast: Array, crumbs: Array, places: Array, near: int, is_ground: Array
 ) -> None:
     """Trimming leaves crumbs of a fringe, which are far fainter than the specimen close by."""
     height, width = patches.shape
     for crumb in crumbs:
         row, column, own, nearby = places[crumb, 0], places[crumb, 1], 0.0, 0.0
-        left, right = max(column - _WIDEST_FRINGE, 0), min(column + _WIDEST_FRINGE + 1, width)
-        for y in range(max(row - _WIDEST_FRINGE, 0), min(row + _WIDEST_FRINGE + 1, height)):
+        left, right = max(column - near, 0), min(column + near + 1, width)
+        for y in range(max(row - near, 0), min(row + near + 1, height)):
             for x in range(left, right):
                 nearby = max(nearby, contrast[y, x])
                 if patches[y, x] == crumb:
                     own = max(own, contrast[y, x])
-        is_ground[crumb] = own < _EDGE_LEVEL * nearby
+        is_ground[crumb] = own < _CRUMB_LEVEL * nearby
 
 
 @kernel

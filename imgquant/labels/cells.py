@@ -1,6 +1,7 @@
 """A small copy of an image, on which its broad layout is found."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ from imgquant._kernels.compile import kernel
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.color import white_level
+
+_LEAST_WEIGHT = 0.02  # With less than this at one reach, the next has more say.
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,21 @@ def blur(planes: Array, reach: int, out: Array | None = None) -> Array:
     blurred = np.empty_like(planes) if out is None else out
     _blur(planes, reach, np.empty(planes.shape[2] + 2 * reach, np.float32), blurred)
     return blurred
+
+
+def filled_in(planes: Array, weights: Array, reaches: Sequence[int]) -> Array:
+    """`planes` (C, h, w), smoothed where they have `weights` (h, w), and carried on beyond.
+
+    Each cell is a weighted mean over the shortest of the `reaches` at which there is any weight.
+    Beyond the longest, the planes fade to zero.
+    """
+    levels = [np.concatenate([planes * weights, weights[None]])]
+    for reach in reaches:
+        levels.append(blur(levels[-1], reach))
+    filled = np.zeros_like(planes)
+    for level in levels[:0:-1]:
+        filled = (level[:-1] + _LEAST_WEIGHT * filled) / (level[-1] + _LEAST_WEIGHT)
+    return filled
 
 
 def _cell_edges(side: int, factor: float) -> Array:

@@ -17,21 +17,23 @@ class LabelMap:
 
     Attributes:
         labels: (h, w). Label i has entry i − 1 of the others; 0 marks pixels left out.
-        names: One for each label.
+        names: One for each label; None for one that is shown as left out, such as a background.
         shares: Each label's fraction of the pixels that count.
     """
 
     labels: Array = field(repr=False)
-    names: tuple[str, ...]
+    names: tuple[str | None, ...]
     shares: tuple[float, ...]
 
     @classmethod
-    def of(cls, labels: Array, shares: Sequence[float] | Array, names: Sequence[str] = ()) -> Self:
-        """For `labels` (H, W). A label that has no name goes by its number."""
+    def of(
+        cls, labels: Array, shares: Sequence[float] | Array, names: Sequence[str | None] = ()
+    ) -> Self:
+        """For `labels` (H, W). A label whose name is empty goes by its number."""
         step = -(-max(labels.shape) // _LONGEST_SIDE)
         given = names or [""] * len(shares)
         return cls(
             np.array(labels[::step, ::step]),
-            tuple(name or str(label) for label, name in enumerate(given, 1)),
+            tuple(str(label) if name == "" else name for label, name in enumerate(given, 1)),
             tuple(map(float, shares)),
         )

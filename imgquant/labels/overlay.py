@@ -13,6 +13,7 @@ from imgquant.labels.objects import Objects
 # Of the longer side, so that lines and digits survive being shown on a screen.
 _PIXELS_PER_LINE_WIDTH, _PIXELS_PER_FONT_SIZE = 1000, 90
 _SMALLEST_FONT = 10
+_MOST_NUMBERS = 10_000  # More would hide the image, and take seconds to draw.
 
 
 def boundaries(labels: Array, width: int = 1) -> Array:
@@ -54,10 +55,10 @@ def numbered(
     # Small enough for a crowd, and no larger than the objects themselves need.
     spacing = (objects.numbers.size / len(objects)) ** 0.5
     size = max(_SMALLEST_FONT, round(min(max(drawn.shape) / _PIXELS_PER_FONT_SIZE, spacing / 4)))
+    tall, wide = _digits(size)[0].shape[:2]
     taken = np.zeros(objects.numbers.shape, bool)
-    for row in np.argsort(-objects.pixels, kind="stable").tolist():
+    for row in np.argsort(-objects.pixels, kind="stable")[:_MOST_NUMBERS].tolist():
         text = str(row + 1)
-        tall, wide = _digits(size)[0].shape[:2]
         for top, left in _places(objects, row, tall, wide * len(text)):
             place = np.s_[top : top + tall, left : left + wide * len(text)]
             if taken[place].shape == (tall, wide * len(text)) and not taken[place].any():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from imgquant._types import Array
-from imgquant.labels.cells import Cells, blur, unit_planes
+from imgquant.labels.cells import Cells, blur, filled_in, unit_planes
 from imgquant.labels.specks import connected_patches
 
 # Differences are fractions of the range from black to white.
@@ -15,6 +15,7 @@ _LEAST_EDGE = 0.012
 # Lower values would keep more blurred specimens, and more of the crisper shadows too.
 _EDGE_STEEPNESS, _SHARP_BEND = 1.15, 3.0
 _MOST_SHADE, _MOST_TINT = 0.16, 0.016  # For each band. A surface that varies more is not plain.
+_EVEN_SHADE, _LEAST_REST, _LEAST_STANDING_OUT = 0.036, 0.1, 2.5
 _DEVIATIONS = 4.0  # Fewer would find paler specimens, and more specks in noise.
 
 _RIM_WIDTH = 0.03  # Of the longer side: enough to see past the dark frame that a scanner leaves.
@@ -87,7 +88,7 @@ def find_shading(cells: Cells) -> Shading | None:
     lit, limits = _lit_ground(planes, cells.counted, rim)
     gaps = planes - lit
     is_lit = cells.counted & (limits.excess(gaps) < 1)
-    if is_lit[rim].mean() < _LEAST_LIT_SHARE or _is_blotchy(gaps, is_lit, limits.direction):
+    if is_lit[rim].mean() < _LEAST_LIT_SHARE:
         return None
 
     is_smooth = cells.counted & ~_edges(split_gaps(planes, limits.direction)[0], is_lit)
@@ -95,7 +96,9 @@ def find_shading(cells: Cells) -> Shading | None:
     ground = _reaching(is_lit | _soft_patches(is_shaded, is_lit & is_smooth), rim)
     if ground[rim].mean() < _LEAST_RIM_SHARE or not (clear := ground & is_smooth).any():
         return None
-    return Shading(lit + _filled_in(gaps, clear), clear, rim, limits.direction)
+    if not _is_plain(gaps, is_lit, cells.counted & ~ground, limits):
+        return None
+    return Shading(lit + filled_in(gaps, clear, (1, 2, 4, 8)), clear, rim, limits.direction)
 
 
 def _lit_ground(planes: Array, counted: Array, rim: Array) -> tuple[Array, Limits]:
@@ -130,12 +133,18 @@ def _lit_ground(planes: Array, counted: Array, rim: Array) -> tuple[Array, Limit
     return np.einsum("ic,iyx->cyx", weights, terms), limits
 
 
-def _is_blotchy(gaps: Array, is_lit: Array, direction: Array) -> bool:
-    """Whether `gaps` (C, h, w) from a smooth surface are more than its noise, grain and weave."""
-    blotches = noise_limits(_some(blur(gaps * is_lit, 2), is_lit), direction)
+def _is_plain(gaps: Array, is_lit: Array, rest: Array, limits: Limits) -> bool:
+    """Whether the ground, with these `gaps` (C, h, w) from a smooth surface, is not just scenery.
+
+    Noise and grain do not count against it. It may be a little uneven, if the `rest` stands out.
+    """
+    blotches = noise_limits(_some(blur(gaps * is_lit, 2), is_lit), limits.direction)
     bands = len(gaps) ** 0.5
-    is_mottled = blotches.shade > _MOST_SHADE * bands
-    return is_mottled or blotches.tint > _MOST_TINT * max(bands, 3**0.5)
+    if blotches.shade > _MOST_SHADE * bands or blotches.tint > _MOST_TINT * max(bands, 3**0.5):
+        return False
+    if blotches.shade <= _EVEN_SHADE * bands or rest.sum() < _LEAST_REST * is_lit.sum():
+        return True
+    return bool(np.median(limits.excess(_some(gaps, rest))) > _LEAST_STANDING_OUT**2)
 
 
 def _edges(light: Array, plain: Array) -> Array:
@@ -222,14 +231,3 @@ def _soft_patches(shaded: Array, plain: Array) -> Array:
         outline += np.bincount(here[:-1][ends], minlength=len(outline))
         soft += np.bincount(here[:-1][ends & beside], minlength=len(outline))
     return (soft > _LEAST_SOFT_SHARE * outline)[patches]
-
-
-def _filled_in(gaps: Array, known: Array) -> Array:
-    """`gaps` (C, h, w), smoothed where they are `known` (h, w) and carried on a little beyond."""
-    levels = [np.concatenate([gaps * known, known[None]])]
-    for reach in (1, 2, 4, 8):
-        levels.append(blur(levels[-1], reach))
-    filled, doubt = np.zeros_like(gaps), np.float32(0.02)
-    for level in levels[:0:-1]:
-        filled = (level[:-1] + doubt * filled) / (level[-1] + doubt)
-    return filled

@@ -46,18 +46,20 @@ def _image(panel: Array | LabelMap) -> Array:
         return panel
     colors = np.zeros((len(panel.names) + 1, 4), np.uint8)
     colors[1:, :3], colors[1:, 3] = false_colors(len(panel.names)), 255
-    if not panel.labels.any():  # An array with no opaque pixel would be taken for four bands.
-        return np.ones(panel.labels.shape, bool)
-    return colors[panel.labels]
+    colors[1:][[name is None for name in panel.names]] = 0
+    image = colors[panel.labels]
+    # An array with no opaque pixel would be taken for four bands.
+    return image if image.any() else np.ones(panel.labels.shape, bool)
 
 
 def _add_legend(axes: Any, panel: LabelMap) -> int:
     """List the largest labels, in their own order, under `axes`. Returns the lines it takes."""
-    count, colors = len(panel.names), false_colors(len(panel.names))
-    shares = np.array(panel.shares)
+    rows = [row for row, name in enumerate(panel.names) if name is not None]
+    count, colors = len(rows), false_colors(len(panel.names))[rows]
+    names, shares = [name for name in panel.names if name is not None], np.take(panel.shares, rows)
     room = count if count <= _MAX_ENTRIES else _MAX_ENTRIES - 1
     listed = np.sort(np.argsort(-shares, kind="stable")[:room])
-    entries = [(to_hex(colors[row]), _shortened(panel.names[row]), shares[row]) for row in listed]
+    entries = [(to_hex(colors[row]), _shortened(names[row]), shares[row]) for row in listed]
     if room < count:
         entries.append(("none", f"{count - room:,} more", shares.sum() - shares[listed].sum()))
     is_narrow = all(len(name) <= _MAX_NAME_IN_TWO_COLUMNS for _, name, _ in entries)

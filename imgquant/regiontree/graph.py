@@ -14,7 +14,7 @@ from imgquant.regiontree.words import WORDS, Words, describe_blocks
 
 # Columns of `Graph.sums`. All add up when pieces merge.
 AREA, LIGHT, RED, YELLOW, GRAIN, LIGHT_SQUARED, CHROMA_SQUARED, DOWN, ACROSS = range(9)
-FRAME, FLAT, SUMS = range(9, 12)
+FRAME, FLAT, FIGURE, SUMS = range(9, 13)
 SCALES = 5
 
 _PIXELS_PER_TASK = 1 << 20
@@ -27,7 +27,8 @@ class Graph:
     Attributes:
         sums: (pieces, SUMS) over each piece's cells. GRAIN is the strength of texture, DOWN and
             ACROSS run from 0 to 1, FRAME counts cells on the image's rim, and FLAT those that are
-            exactly as light as their neighbours above and to the left.
+            exactly as light as their neighbours above and to the left. FIGURE counts those of
+            `Sketch.figures`.
         histograms: (pieces, 2, WORDS) float32, the counts of colour and of texture codewords.
         ends: (borders, 2) the pieces, counted from 0, that touch at full resolution.
         lengths: (borders,) the number of cell sides in each border; 0 if the sketch misses it.
@@ -63,6 +64,7 @@ class Graph:
         books = [Words.of(kind, blocks, rng) for kind in (colors, textures)]
         sums, counts = np.zeros((count + 1, SUMS)), np.zeros((2, count + 1, WORDS))
         _tally(cells, planes, books[0].labels, books[1].labels, sums, counts)
+        sums[:, FIGURE] = np.bincount(cells[sketch.figures], minlength=count + 1)
         affinity = np.array([book.affinity for book in books])
         histograms = (counts[:, 1:] @ affinity).transpose(1, 0, 2).astype(np.float32, order="C")
 

@@ -13,6 +13,7 @@ from imgquant.regiontree.graph import (
     AREA,
     CHROMA_SQUARED,
     DOWN,
+    FIGURE,
     FLAT,
     FRAME,
     GRAIN,
@@ -116,7 +117,10 @@ def _merge_all(
                     compared[kept, 0], compared[kept, 1], compared[kept, 2] = merges, one, other
                     kept += 1
                 price = score_row(model, cues, scratch)
-                if price < 1 and _are_two_fills(sums[one], sums[other], borders[border], whole[0]):
+                if price < 1 and (
+                    _is_figure(sums[one]) != _is_figure(sums[other])
+                    or _are_two_fills(sums[one], sums[other], borders[border], whole[0])
+                ):
                     price = 1 / (2 - price)
             prices[tile, lane] = price
 
@@ -180,6 +184,11 @@ def _join_borders(
                     borders[border_to[neighbor], column] += borders[border, column]
                 ends[0, tile, lane], ends[1, tile, lane], prices[tile, lane] = -1, -1, np.inf
     return count
+
+
+@inline
+def _is_figure(region: Array) -> bool:
+    return 2 * region[FIGURE] > region[AREA]
 
 
 @inline

@@ -6,7 +6,7 @@ from imgquant._kernels.compile import kernel, u
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.labels.specks import absorb_specks, connected_patches
-from imgquant.regiontree.sketch import Sketch, opponent_planes
+from imgquant.regiontree.sketch import Sketch
 from imgquant.regiontree.superpixels import superpixels
 
 _SUPERPIXELS = 1200
@@ -25,10 +25,17 @@ def cut_into_pieces(
     wanted = max(_SUPERPIXELS, 3 * at_least // 2)
     labels, colors = superpixels(sketch, wanted, rng)
     speck = _SPECK_SHARE * sketch.counted.sum() / wanted
-    labels = absorb_specks(labels, colors, round(speck))
+    last_of_ground = len(colors)
+    if has_figures := sketch.figures.any():
+        labels, colors = _with_figures(labels, last_of_ground, sketch, round(speck))
+    else:
+        labels = absorb_specks(labels, colors, round(speck))
     if sketch.cell_area > 1:
-        labels = _enlarge(labels, colors, color, counted, sketch)
-        labels = absorb_specks(labels, colors, round(speck * sketch.cell_area / 2))
+        enlarged = _enlarge(labels, colors, color, counted, sketch)
+        labels = absorb_specks(enlarged, colors, round(speck * sketch.cell_area / 2))
+        if has_figures:  # A figure is no speck.
+            is_lost = (enlarged > last_of_ground) & (labels <= last_of_ground)
+            np.copyto(labels, enlarged, where=is_lost)
     pieces, count = connected_patches(labels)
 
     # A thin or scattered mask may leave too few. Cut them along ever finer grids.
@@ -38,6 +45,27 @@ def cut_into_pieces(
         down, across = (np.arange(length) // side % 2 == 1 for length in labels.shape)
         pieces, count = connected_patches((2 * pieces + (down[:, None] ^ across)) * (pieces > 0))
     return pieces, count
+
+
+def _with_figures(labels: Array, count: int, sketch: Sketch, speck: int) -> tuple[Array, Array]:
+    """Give the figures labels (h, w) above the `count` of superpixels; also all colours (k, 3).
+
+    A small figure gets one label, and a larger one is divided as the superpixels divide it.
+    """
+    inside, labels = sketch.figures, labels.astype(np.int32)
+    figures, found = connected_patches(inside)
+    owners = figures[inside]
+    is_small = np.bincount(owners)[owners] < np.count_nonzero(sketch.counted) / count
+    figures[inside] = np.where(is_small, owners, found + labels[inside])
+    labels[inside] = count + connected_patches(figures)[0][inside]
+
+    flat = labels.ravel().astype(np.intp)
+    totals = np.column_stack([np.bincount(flat, plane.ravel()) for plane in sketch.planes])
+    colors = (totals / np.bincount(flat).clip(min=1)[:, None])[1:].astype(np.float32)
+    # Each side absorbs its own specks, so that the outlines stay where they are.
+    absorbed = absorb_specks(labels * ~inside, colors, speck)
+    absorbed += labels * inside if is_small.all() else absorb_specks(labels * inside, colors, speck)
+    return absorbed.astype(np.uint16), colors
 
 
 def _enlarge(
@@ -53,7 +81,7 @@ def _enlarge(
     def work(start: int, stop: int) -> None:
         lines = slice(rows[start], rows[stop])
         _choose_labels(
-            opponent_planes(color[lines], sketch.span), around[start : stop + 2], colors,
+            sketch.planes_of(color[lines]), around[start : stop + 2], colors,
             rows[start : stop + 1] - rows[start], columns, down[lines], across,
             np.empty(color.shape[1], np.float32), enlarged[lines],
         )  # fmt: skip

@@ -5,7 +5,7 @@ from typing import Any
 from imgquant.errors import ImgquantError
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
-from imgquant.labels.selection import counted_pixels
+from imgquant.labels.selection import counted_pixels, working_picture
 from imgquant.options.labelling import RegionOptions
 from imgquant.palettes.samples import counted_rows
 from imgquant.quality import peak_value
@@ -18,6 +18,7 @@ def regions(
     n: int | None = None,
     *,
     mask: ImageLike | None = None,
+    alpha: bool | None = None,
     **options: Any,
 ) -> Regions:
     """Divide an image into connected regions, much as a person would.
@@ -27,18 +28,19 @@ def regions(
         n: The number of regions, up to 4,096; by default, as many as the image seems to have.
             There are never more than it has pixels, or fewer than a mask leaves islands.
         mask: An image or array (H, W). Pixels where it is black, or False, are left out.
+        alpha: Whether an array's last channel is alpha. If not, every channel is a band of data.
         **options: Those of the command, such as `ignore="white"` or `seed=1`.
     """
-    return find_regions(as_picture(image), mask, RegionOptions(n=n).updated(options))
+    return find_regions(as_picture(image, alpha), mask, RegionOptions(n=n).updated(options))
 
 
 def find_regions(picture: Picture, mask: ImageLike | None, options: RegionOptions) -> Regions:
     """As `regions`, for arguments that have been checked."""
-    picture = picture.in_srgb()
+    picture = working_picture(picture, options)
     counted = counted_pixels(picture, mask, options)
     is_float = picture.pixels.dtype.kind == "f"
-    peak = peak_value(counted_rows(picture.color, counted) if is_float else picture.pixels)
+    peak = peak_value(counted_rows(picture.color, counted) if is_float else picture.color)
     if peak > 1e140:
         raise ImgquantError("values beyond 1e140 cannot be squared: scale them down")
-    tree = MergeTree.grow(picture.color, counted, options.n or 1, options.seed)
+    tree = MergeTree.grow(picture, counted, options.n or 1, options.seed)
     return Regions.of(tree, options.n or tree.natural, picture, peak)

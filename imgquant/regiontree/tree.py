@@ -7,6 +7,7 @@ import numpy as np
 
 from imgquant._types import Array
 from imgquant.errors import ImgquantError
+from imgquant.imagefile.picture import Picture
 from imgquant.labels.moments import Moments
 from imgquant.regiontree.borders import border_odds
 from imgquant.regiontree.graph import Graph
@@ -36,11 +37,11 @@ class MergeTree:
     moments: Moments = field(repr=False)
 
     @classmethod
-    def grow(cls, color: Array, counted: Array | None, at_least: int, seed: int) -> Self:
-        """For the `counted` (H, W) pixels of `color` (H, W, C), with `at_least` so many pieces."""
-        rng, window = np.random.default_rng(seed), _bounds(counted)
+    def grow(cls, picture: Picture, counted: Array | None, at_least: int, seed: int) -> Self:
+        """For the `counted` (H, W) pixels of `picture`, with `at_least` so many pieces."""
+        color, rng, window = picture.color, np.random.default_rng(seed), _bounds(counted)
         part, inside = color[window], None if counted is None else counted[window]
-        sketch = Sketch.of(part, inside)
+        sketch = Sketch.of(part, inside, picture.is_bands)
         pieces, count = cut_into_pieces(part, inside, sketch, at_least, rng)
         if count > _MAX_PIECES:  # Pieces that touch are far fewer than this.
             raise ImgquantError(

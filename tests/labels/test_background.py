@@ -50,6 +50,14 @@ def test_specimens_may_cross_the_border_and_divide_the_ground():
     assert overlap(find_ground(photo((leaves, GREEN))), leaves) > 0.99
 
 
+def test_neighbouring_seeds_in_a_jpeg_stay_apart_and_shed_no_crumbs():
+    seeds = (np.hypot(Y % 23 - 11, X % 9 - 4) < 2.7) & (abs(X - 121) < 68) & (abs(Y - 80) < 58)
+    image = photo((seeds, (160, 130, 70)), paper=(185, 185, 185), noise=1)
+    Image.fromarray(image).save(stream := io.BytesIO(), "JPEG", quality=85)
+    found = ndimage.label(~find_ground(np.array(Image.open(stream))), np.ones((3, 3)))[1]
+    assert found == ndimage.label(seeds)[1]
+
+
 def test_jpegs_fringes_are_ground():
     Image.fromarray(photo((OVAL, (200, 60, 20)))).save(stream := io.BytesIO(), "JPEG", quality=60)
     assert overlap(find_ground(np.array(Image.open(stream))), OVAL) > 0.98

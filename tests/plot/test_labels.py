@@ -25,6 +25,13 @@ def test_the_legend_has_each_labels_colour_name_and_share():
     assert shown[0, 3] == 0
 
 
+def test_a_background_is_neither_shown_nor_listed():
+    panel = LabelMap.of(np.array([[1, 2]]), [0, 1], [None, "leaf"])
+    (axes,) = compare_labels([[("", panel)]]).axes
+    assert texts(axes) == ["leaf: 100.0%"]
+    assert axes.images[-1].get_array()[0].tolist() == [[0] * 4, [*false_colors(2)[1], 255]]
+
+
 def test_names_stay_text():
     names = ["_hidden", r"$\nonsense{$", "<b>&\0\n", "x" * 500]
     canvas = compare_labels([[("", LabelMap.of(np.array([[1, 2, 3, 4]]), [0.25] * 4, names))]])

@@ -1,7 +1,9 @@
 import dataclasses
+import os
 import pickle
+import subprocess
+import sys
 
-import numba
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -199,19 +201,51 @@ def test_any_image_mask_and_count(seed):
     assert_sound(result, mask)
 
 
-def test_threads_do_not_change_the_result(monkeypatch):
-    image, results = data.coffee().repeat(2, axis=1), []
-    for threads in (1, 3):
-        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
-        results.append(iq.regions(image).tree)
-    assert np.array_equal(results[0].pieces, results[1].pieces)
-    assert np.array_equal(results[0].scores, results[1].scores)
+def test_threads_do_not_change_the_result():
+    script = """
+import hashlib, threading, imgquant, skimage.data
+image = skimage.data.coffee().repeat(2, axis=1)
+tree = imgquant.regions(image).tree
+digest = hashlib.sha256(tree.pieces.tobytes() + tree.scores.tobytes())
+print(threading.active_count(), digest.hexdigest())
+"""
+    runs = [
+        subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | {"NUMBA_NUM_THREADS": threads}
+        ).split()
+        for threads in "13"
+    ]
+    assert int(runs[0][0]) == 1 < int(runs[1][0])
+    assert runs[0][1] == runs[1][1]
+
+
+@pytest.mark.parametrize(
+    ("bands", "size"),
+    [(2, (90, 120)), (3, (90, 120)), (4, (420, 560)), (7, (420, 560)), (300, (90, 120))],
+)
+def test_any_band_may_tell_regions_apart(bands, size, rng):
+    shapes = drawing(*size)[1]
+    spectra = np.full((4, bands), 1000)
+    spectra[1, -1], spectra[2, bands // 2 - 1], spectra[3, -1] = 2500, 3000, 100
+    image = (spectra[shapes] + rng.integers(0, 20, (*size, bands))).astype("u2")
+    result = iq.regions(image, alpha=False)
+    assert same_partition(result.labels, shapes)
+    assert result.table()[0][f"band_{bands}"] == pytest.approx(1009.5, abs=2)
+    assert result.overlay().shape == (*size, 3)
+
+
+def test_only_the_chosen_bands_count():
+    image = np.zeros((60, 80, 5), np.uint8)
+    image[:30, :, 0] = image[:, :40, 4] = 200
+    assert iq.regions(image).n == 4
+    assert same_partition(iq.regions(image, bands=(2, 5)).labels, image[..., 4])
 
 
 def test_the_result_is_frozen_portable_and_leaves_the_input_alone(photo):
-    photo.flags.writeable = False
+    before = photo.copy()
     result = iq.regions(photo)
-    assert result.overlay().shape == photo.shape
+    assert np.array_equal((result.overlay("magenta") != before).any(axis=2), result.boundaries())
+    assert np.array_equal(photo, before)
     assert result._repr_png_().startswith(b"\x89PNG")
     assert pickle.loads(pickle.dumps(result)).with_count(3).n == 3
     with pytest.raises(dataclasses.FrozenInstanceError):
