@@ -16,7 +16,7 @@ _SAMPLED_ROWS = 24
 # What a pixel is taken for, until the patches are judged as wholes.
 _LEFT_OUT, _PLAIN, _FAINT, _DISTINCT = range(4)
 _DISTINCT_LIMITS = 2.5
-# These sizes are in reaches, of 2 pixels in a small image.
+# These sizes are in steps of half a cell, or of 2 pixels in a small image.
 _LEAST_FAINT = 16  # A smaller patch that is nowhere distinct is noise, or JPEG's ringing.
 _LARGEST_CRUMB, _CRUMB_DISTANCE = 2.5, 7
 _CRUMB_LEVEL = 0.55  # Of the highest contrast within that distance.
@@ -25,8 +25,8 @@ _CONTRAST_LEVELS = 4096
 # An edge lies halfway up its slope. Trying eight directions errs inwards, so each stops short.
 _EDGE_LEVEL = 0.4
 _LEAST_RISE = 1.12  # An edge has ended where contrast grows by less than this factor.
-# JPEG smears a specimen's colour over its blocks. A faint fringe of up to this many reaches is taken
-# for that, if what follows has so many times the contrast.
+# JPEG smears a specimen's colour over its blocks. A faint fringe of up to this many reaches is
+# taken for that, if what follows has so many times the contrast.
 _WIDEST_FRINGE, _FRINGE_RISE = 7, 3.0
 _TRIMMINGS = 2  # The second cuts the bridges that fringes make between neighbours.
 _DIRECTIONS = (0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)
@@ -49,20 +49,21 @@ def find_ground(color: Array, counted: Array | None = None) -> Array | None:
     if (shading := find_shading(cells)) is None:
         return None
     kinds, contrast = _judge_pixels(color, counted, cells, shading)
-    reach = max(2, round(cells.cell_area**0.5 / 2))  # The edges of a larger image are wider.
+    reach = max(2, round(cells.cell_area**0.5))  # The edges of a larger image are wider.
     for _ in range(_TRIMMINGS):
         _trim_edges(kinds.copy(), contrast, reach, kinds)
 
+    step = max(2, reach // 2)
     patches, count = connected_patches((kinds > _LEFT_OUT).view(np.uint8) + (kinds > _PLAIN))
     sizes, highest = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.uint8)
     places = np.zeros((count + 1, 2), np.int64)
     _survey(patches, kinds, sizes, highest, places)
-    is_ground = (highest == _FAINT) & (sizes < _LEAST_FAINT * reach**2)
-    crumbs = np.flatnonzero((highest == _DISTINCT) & (sizes <= _LARGEST_CRUMB * reach**2))
-    _drop_crumbs(patches, contrast, crumbs, places, _CRUMB_DISTANCE * reach, is_ground)
+    is_ground = (highest == _FAINT) & (sizes < _LEAST_FAINT * step**2)
+    crumbs = np.flatnonzero((highest == _DISTINCT) & (sizes <= _LARGEST_CRUMB * step**2))
+    _drop_crumbs(patches, contrast, crumbs, places, _CRUMB_DISTANCE * step, is_ground)
     reached = cells.sample(patches)[shading.rim]
     is_ground[reached[highest[reached] == _PLAIN]] = True
-    _keep_enclosed_specks(patches, highest, is_ground)
+    _follow_hosts(patches, highest, places, is_ground)
     return is_ground[patches]
 
 
@@ -209,16 +210,17 @@ def _is_kind(kinds: Array, y: int, x: int, lowest: int, highest: int) -> bool:
 
 @kernel
 def _survey(patches: Array, kinds: Array, sizes: Array, highest: Array, places: Array) -> None:
-    """Each patch's size, the highest kind in it, and the row and column of one of its pixels."""
+    """Each patch's size, the highest kind in it, and the row and column of its first pixel."""
     for y in range(len(patches)):
         start, kind = 0, kinds[y, 0]
         for stop in range(1, patches.shape[1] + 1):
             kind = max(kind, kinds[y, u(stop - 1)]) if stop > start + 1 else kinds[y, u(start)]
             if stop == patches.shape[1] or patches[y, u(stop)] != patches[y, u(start)]:
                 patch = u(patches[y, u(start)])
+                if sizes[patch] == 0:
+                    places[patch, 0], places[patch, 1] = y, start
                 sizes[patch] += stop - start
                 highest[patch] = max(highest[patch], kind)
-                places[patch, 0], places[patch, 1] = y, start
                 start = stop
 
 
@@ -240,10 +242,14 @@ def _drop_crumbs(
 
 
 @kernel
-def _keep_enclosed_specks(patches: Array, highest: Array, is_ground: Array) -> None:
-    """A faint speck within a specimen's white spot is no more ground than the spot is."""
-    for y in range(len(patches)):
-        for x in range(1, patches.shape[1]):
-            here, before = u(patches[y, u(x)]), u(patches[y, u(x - 1)])
-            if here != before and highest[before] == _PLAIN and not is_ground[before]:
-                is_ground[here] = False
+def _follow_hosts(patches: Array, highest: Array, places: Array, is_ground: Array) -> None:
+    """Dust on a specimen's white spot is not ground, and a hole in dust on the ground is.
+
+    A patch's host lies to the left of its first pixel, and so has a lower number.
+    """
+    for patch in range(1, len(places)):
+        host = patches[places[patch, 0], max(places[patch, 1] - 1, 0)]
+        if host and highest[patch] == _PLAIN:
+            is_ground[patch] |= is_ground[host]
+        elif host:
+            is_ground[patch] &= is_ground[host]

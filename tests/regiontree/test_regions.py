@@ -230,7 +230,7 @@ def test_any_band_may_tell_regions_apart(bands, size, rng):
     image = (spectra[shapes] + rng.integers(0, 20, (*size, bands))).astype("u2")
     result = iq.regions(image, alpha=False)
     assert same_partition(result.labels, shapes)
-    assert result.table()[0][f"band_{bands}"] == pytest.approx(1009.5, abs=2)
+    assert result.table()[0]["value"][-1] == pytest.approx(1009.5, abs=2)
     assert result.overlay().shape == (*size, 3)
 
 
