@@ -101,6 +101,8 @@ class Problem:
         first_try = True
         while True:
             run = self.fit(points[chosen], weights)[0].run(tol)
+            if self.rank and not self.rules.pinned:
+                run.restart(run.centers[np.argsort(self.rank(run.centers), kind="stable")])
             worst = float(run.assignment.costs.max())
             labels, missed, cost = label_all(points, run.centers, self.rules.manhattan, worst)
             worth_a_center = cost > run.objective / self.k / 2

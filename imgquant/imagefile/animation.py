@@ -49,7 +49,7 @@ def used_entries(patches: Iterable[Patch]) -> Array:
 def read_timing(data: bytes) -> Timing:
     """Of a file with several frames, all of which have been decoded without an error."""
     if data.startswith(png.MAGIC):
-        chunks = [(kind, body) for kind, body, _ in png._chunks(data)]
+        chunks = [(kind, body) for kind, body, _ in png.read_chunks(data)]
         controls = [body for kind, body in chunks if kind == b"fcTL"]
         delays = [struct.unpack_from(">HH", body, 20) for body in controls]
         plays = int.from_bytes(dict(chunks)[b"acTL"][4:])

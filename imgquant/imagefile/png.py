@@ -37,7 +37,7 @@ def open_frames(stream: BinaryIO) -> list[Frame]:
     data = stream.read()
     width, height, depth, color_type = struct.unpack_from(">IIBB", data, 16)
     check_size(width, height)
-    chunks = list(_chunks(data))
+    chunks = list(read_chunks(data))
     first = {kind: body for kind, body, _ in reversed(chunks)}
     info = _info(first, is_grey=not color_type & _HAS_COLOR)
     info |= dict(
@@ -58,7 +58,7 @@ def open_frames(stream: BinaryIO) -> list[Frame]:
     return [Frame(width, height, partial(load, decode)) for decode in decoders]
 
 
-def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview, memoryview]]:
+def read_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview, memoryview]]:
     """Each chunk's kind, its body, and the whole of it."""
     start, kind = len(MAGIC), b""
     while kind != b"IEND":

@@ -62,7 +62,7 @@ def encode_png(
         rows, filtered = samples.reshape(len(samples), -1).view(np.uint8), lines[strip, 1:]
         filtered[0], above = rows[0] - above, rows[-1]
         np.subtract(rows[1:], rows[:-1], out=filtered[1:])
-    chunks = _describing_chunks(metadata, profile, note)
+    chunks = describing_chunks(metadata, profile, note)
     return _png(width, 8 * top_row.itemsize, _COLOR_TYPES[channels], chunks, lines, level=3)
 
 
@@ -75,7 +75,7 @@ def encode_indexed_png(indices: Array, palette: Array, metadata: Metadata, note:
     for slot in range(per_byte):
         column = indices[:, slot::per_byte]
         lines[:, 1 : 1 + column.shape[1]] |= column * np.uint8(1 << 8 - depth * (slot + 1))
-    chunks = [*_describing_chunks(metadata, None, note), (b"PLTE", palette[:, :3].tobytes())]
+    chunks = [*describing_chunks(metadata, None, note), (b"PLTE", palette[:, :3].tobytes())]
     if palette.shape[1] == 4:
         chunks.append((b"tRNS", palette[:, 3].tobytes()))
     return _png(width, depth, _INDEXED, chunks, lines, level=6)
@@ -108,7 +108,7 @@ def _png(
     return stream.getvalue()
 
 
-def _describing_chunks(
+def describing_chunks(
     metadata: Metadata, profile: bytes | None, note: str
 ) -> list[tuple[bytes, bytes]]:
     chunks = [(b"tEXt", b"Software\0" + signature(note).encode())]

@@ -105,8 +105,9 @@ def fit_and_measure(samples: Samples, k: ClusterCount, options: Fitting) -> Fit:
     if totals is None or not embedding.is_identity:
         return Fit(palette)
     pixels, means, error = totals.against(colors.astype(np.float64), near)
-    rows = np.argsort(order).astype(labels.dtype).take(labels)
-    return Fit(palette, (rows, Totals(pixels[order], means[order], error)))
+    if (np.diff(order) < 0).any():
+        labels = np.argsort(order).astype(labels.dtype).take(labels)
+    return Fit(palette, (labels, Totals(pixels[order], means[order], error)))
 
 
 def _is_quick_to_settle(pixels: int, channels: int, k: int) -> bool:

@@ -9,7 +9,7 @@ from imgquant.imagefile.animation import Patch, used_entries
 from imgquant.imagefile.gif import encode_gif
 from imgquant.imagefile.indexed import encode_patches, encode_streams
 from imgquant.imagefile.notes import signature
-from imgquant.imagefile.write import _describing_chunks
+from imgquant.imagefile.write import describing_chunks
 from imgquant.webimage.frames import gif_patches, png_patches
 from imgquant.webimage.original import Original
 from imgquant.webimage.palette import Palette, PaletteFit, background_first
@@ -75,7 +75,7 @@ class Encoder:
             data = encode_gif(patches, rgba, original.timing, comments)
             return Encoded(data, _count_used(patches), not price)
 
-        chunks = _describing_chunks(original.metadata, original.profile, self._note)
+        chunks = describing_chunks(original.metadata, original.profile, self._note)
         chunks += [(b"tEXt", "\0".join(text).encode()) for text in self._texts.items()]
         if original.timing:
             patches = list(png_patches(original.frames, source, palette, price))

@@ -113,3 +113,18 @@ def test_text_stays_text_in_the_table(photo, tmp_path):
     with (tmp_path / "areas.csv").open(encoding="utf-8-sig", newline="") as stream:
         rows = [(row["input"], row["name"], row["pixels"]) for row in csv.DictReader(stream)]
     assert rows == [("'=1+1.png", "'@SUM(A1)", "15100"), ('é, "x".png', "'@SUM(A1)", "15100")]
+
+
+def test_a_version_1_palette_of_dim_data_opens_as_it_was_saved():
+    document = {
+        "format": "imgquant palette", "version": 1, "dtype": "uint16", "position_scale": 0.0,
+        "settings": {"space": "rgb", "metric": "euclidean", "spatial": 0.0},
+        "origin": None, "whitening": None,
+        "colors": [
+            {"name": "", "hex": "#010101", "value": [200], "center": [200.0]},
+            {"name": "", "hex": "#101010", "value": [4000], "center": [4000.0]},
+        ],
+    }  # fmt: skip
+    palette = iq.read_palette(json.dumps(document).encode())
+    assert palette.hex == ["#010101", "#101010"]
+    assert iq.segment(np.array([[2000, 2200]], "u2"), palette=palette).labels.tolist() == [[1, 2]]
