@@ -80,6 +80,7 @@ def test_text_forms(text, names):
     ("text", "expected"),
     [
         ("100205,Rose,#ff004d", (["#ff004d"], ["100205 Rose"])),
+        ("sep=;\n;Ink;#000000\n#N/A;Rose;#ff004d", (COLORS[:2], ["Ink", "#N/A Rose"])),
         ("#000000,white", (["#000000", "#ffffff"], ["", ""])),
         ("#ff0000,red", (["#ff0000"], ["red"])),
         ("red,green,blue", (["#ff0000", "#008000", "#0000ff"], NO_NAMES)),
@@ -112,6 +113,7 @@ def test_short_files_that_could_be_taken_otherwise(text, expected):
         "0 0 0\n256 0 0",
         "name,hex\nInk,0\nRose,ff004d",
         "name,hex\nInk,\nRose,ff004d",
+        "r,g,b\n1.0,0.0,0.5",
         "GIMP Palette\n0 0 300",
         ":root {\n--rose: #ff004; }",
         ":root {\n--rose: color(display-p3 1 0 0); }",

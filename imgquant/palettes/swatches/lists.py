@@ -23,8 +23,10 @@ _WORD = re.compile(rf"(?i){_FUNCTION}|#?[^\s\"'\[\]():=#{_DELIMITERS}]+")
 _MARKED = re.compile(rf"(?i)#(?:[\da-f]{{3}}|\w{{6}}|\w{{8}})|0x\w{{6}}(?:\w\w)?|{_FUNCTION}")
 _BARE = re.compile(r"(?i)[\da-f]{6}(?:[\da-f]{2})?")
 _LEVEL = re.compile(r"\d{1,3}")
-# "#Greens" is a comment, but "#ff00g4" and "#fffffg" are slips of the finger.
-_COMMENT_LINE = re.compile(r"(?i);|//|--|%|#(?:$|[^\w,;\t|]|[a-f]*(?:[g-z][a-f]*){2,}\b)")
+_NUMBER = re.compile(r"(?i)\d[\d.,e+%-]*")
+_COMMENT_LINE = re.compile(r"//|--|%|sep=|#(?:$|[^\w,;\t|])")
+# "#Greens" is a comment too, but "#ff00g4" and "#fffffg" are slips of the finger.
+_HASHED_WORD = re.compile(r"(?i)#[a-f]*(?:[g-z][a-f]*){2,}\b")
 _COMMENT_END = re.compile(r"(?:(?<=[\s,;])//|\s#\s).*")
 _BLOCK_COMMENT = re.compile(r"(?s)/\*.*?(?:\*/|$)")
 _PADDING = " \t\"'[]:=-–"
@@ -46,8 +48,14 @@ def read_list(text: str) -> list[Swatch]:
         return table
 
     is_paint_net = bool(lines) and "paint.net" in lines[0][1].lower()
-    rows = [(n, line, _fields(line)) for n, line in lines if not _COMMENT_LINE.match(line)]
-    rows = [row for row in rows if row[2]]
+    lines = [(number, line) for number, line in lines if not _is_comment(line)]
+    # A semicolon starts a comment, unless the line is a row like the others with an empty cell.
+    widths = {line.count(";") for _, line in lines if not line.startswith(";") and line[-1] != ";"}
+    rows = [
+        (number, line, fields)
+        for number, line in lines
+        if (line[0] != ";" or line.count(";") in widths - {1}) and (fields := _fields(line))
+    ]
     if len(rows) > 1 and _is_title(rows[0][1]):
         del rows[0]
     if len(rows) > 1 and all(_has_marked_number(fields) for _, _, fields in rows):
@@ -197,7 +205,7 @@ def _is_level(word: str) -> bool:
 
 def _read_table(text: str) -> list[Swatch] | None:
     """The rows below a heading that names a column of colours; None if there is no such heading."""
-    lines = text.splitlines()
+    lines = text.splitlines(keepends=True)
     for index, line in enumerate(lines[:_MAX_TITLE_LINES]):
         delimiter = max(_DELIMITERS, key=line.count)
         reader = csv.reader(lines[index:], delimiter=delimiter, skipinitialspace=delimiter != "\t")
@@ -208,7 +216,7 @@ def _read_table(text: str) -> list[Swatch] | None:
             rows = [
                 (index + reader.line_num, [cell.strip() for cell in row] + [""] * len(heading))
                 for row in reader
-                if re.search(r"\w", "".join(row)) and not _is_comment(row[0])
+                if re.search(r"\w", "".join(row)) and not _is_comment(delimiter.join(row))
             ]
         except csv.Error as error:
             raise ImgquantError(f"line {index + reader.line_num} is not CSV: {error}") from error
@@ -216,7 +224,7 @@ def _read_table(text: str) -> list[Swatch] | None:
             named = _name_columns(heading, columns)
             swatches = []
             for number, row in rows:
-                with on_line(number, lines[number - 1]):
+                with on_line(number, lines[number - 1].strip()):
                     color = _cell_color([row[column] for column in columns])
                     if any(row[len(heading) :]):
                         raise ImgquantError("it has more cells than the heading")
@@ -225,9 +233,8 @@ def _read_table(text: str) -> list[Swatch] | None:
     return None
 
 
-def _is_comment(start: str) -> bool:
-    """Whether a table's line that starts so is a comment. A semicolon follows an empty cell."""
-    return not start.startswith(";") and start != "#" and bool(_COMMENT_LINE.match(start))
+def _is_comment(line: str) -> bool:
+    return bool(_COMMENT_LINE.match(line) or (_HASHED_WORD.match(line) and not _marked(line)))
 
 
 def _color_columns(heading: list[str], rows: list[list[str]]) -> list[int]:
@@ -250,7 +257,7 @@ def _color_columns(heading: list[str], rows: list[list[str]]) -> list[int]:
         if mostly(_MARKED, column):
             return [column]
     levels = [titled(rf"{pattern}(?![a-z])") for pattern in _LEVEL_HEADINGS]
-    if all(len(columns) == 1 and mostly(_LEVEL, columns[0]) for columns in levels):
+    if all(len(columns) == 1 and mostly(_NUMBER, columns[0]) for columns in levels):
         return [columns[0] for columns in levels]
     if any(_marked(" ".join(row)) for row in rows[:1]):
         return []
@@ -276,5 +283,6 @@ def _cell_color(cells: list[str]) -> Rgb:
     if len(words) == 3 and all(map(_is_level, words)):
         return parse_color([int(word) for word in words])
     if len(cells) > 1 or len(words) != 1 or _is_level(words[0]):
-        raise ImgquantError(f"{' '.join(cells)!r} is not a colour; write it as #rrggbb")
+        form = "#rrggbb" if len(cells) == 1 else "three whole numbers from 0 to 255"
+        raise ImgquantError(f"{','.join(cells)!r} is not a colour; write it as {form}")
     return _color(words[0])
