@@ -45,5 +45,7 @@ from .retrieval.vocabulary import Vocabulary as Vocabulary
 from .segmentation.result import Segmentation as Segmentation
 from .segmentation.segment import fit_palette as fit_palette
 from .segmentation.segment import segment as segment
+from .webimage.shrink import Shrunk as Shrunk
+from .webimage.shrink import shrink as shrink
 
 __version__: str

@@ -15,7 +15,7 @@ import click
 
 from imgquant import __version__
 from imgquant._atomic import abandon_writes
-from imgquant.cli import classes, compress, demo, labelling, search
+from imgquant.cli import classes, compress, demo, labelling, search, shrink
 from imgquant.cli.console import complain
 from imgquant.errors import ImgquantError, as_failure
 
@@ -74,6 +74,7 @@ for _command in (
     labelling.regions,
     classes.learn,
     classes.classify,
+    shrink.shrink,
     compress.compress,
     compress.decompress,
     compress.info,

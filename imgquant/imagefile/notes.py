@@ -6,10 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from PIL import PngImagePlugin
+from PIL import GifImagePlugin, PngImagePlugin
 
 _SIGNATURE = re.compile(r"imgquant(?: (\S+))?")
 _FIGURE_CREATOR = re.compile(rb"(?:/Creator \(|<dc:title>)(imgquant[ \w-]*)")
+_GIF_END = b"\0;"
 _PNG_END = b"IEND\xaeB`\x82"
 
 
@@ -39,6 +40,12 @@ def _png_software(stream: BinaryIO) -> str | None:
     return software if stream.read() == _PNG_END else None
 
 
+def _gif_software(stream: BinaryIO) -> str | None:
+    comment = GifImagePlugin.GifImageFile(stream).info["comment"]
+    stream.seek(-len(_GIF_END), os.SEEK_END)
+    return comment.decode().partition("\n")[0] if stream.read() == _GIF_END else None
+
+
 def _tiff_software(stream: BinaryIO) -> str | None:
     import tifffile
 
@@ -61,6 +68,7 @@ def _drawing_software(stream: BinaryIO) -> str | None:
 _READERS = {
     ".png": _png_software,
     ".apng": _png_software,
+    ".gif": _gif_software,
     ".tif": _tiff_software,
     ".tiff": _tiff_software,
     ".svg": _drawing_software,

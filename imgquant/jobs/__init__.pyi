@@ -9,3 +9,4 @@ from .run import Run as Run
 from .searching import index as index
 from .searching import search as search
 from .segmenting import segment as segment
+from .shrinking import shrink as shrink

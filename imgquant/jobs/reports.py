@@ -99,6 +99,17 @@ class CompressReport(Report):
     rivals: dict[str, int | None] | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class ShrinkReport(Report):
+    """`colors` is None if it was skipped, or left `unchanged` with more than 256."""
+
+    bytes: int
+    input_bytes: int
+    bpp: float
+    colors: int | None
+    unchanged: bool
+
+
 @dataclass(frozen=True)
 class InfoReport:
     input: str

@@ -73,7 +73,16 @@ def test_a_stopped_batch_ends_whole_and_resumes(cli, photo, whom, how, message):
 @pytest.mark.parametrize("count", [23, 24])
 @pytest.mark.parametrize(
     "command",
-    ["segment -k 2", "regions", "compress", "decompress", "info", "index", "search photos.index"],
+    [
+        "segment -k 2",
+        "regions",
+        "compress",
+        "shrink",
+        "decompress",
+        "info",
+        "index",
+        "search photos.index",
+    ],
 )
 def test_every_command_works_on_both_sides_of_the_switch(cli, photo, command, count):
     name = command.split()[0]
