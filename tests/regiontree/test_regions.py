@@ -242,7 +242,7 @@ def test_only_the_chosen_bands_count():
 
 
 def test_the_result_is_frozen_portable_and_leaves_the_input_alone(photo):
-    before = photo.copy()
+    before, photo.flags.writeable = photo.copy(), False
     result = iq.regions(photo)
     assert np.array_equal((result.overlay("magenta") != before).any(axis=2), result.boundaries())
     assert np.array_equal(photo, before)
