@@ -234,7 +234,8 @@ def _read_table(text: str) -> list[Swatch] | None:
 
 
 def _is_comment(line: str) -> bool:
-    return bool(_COMMENT_LINE.match(line) or (_HASHED_WORD.match(line) and not _marked(line)))
+    is_hashed = _HASHED_WORD.match(line) and not _marked(line[1:])
+    return bool(is_hashed or _COMMENT_LINE.match(line))
 
 
 def _color_columns(heading: list[str], rows: list[list[str]]) -> list[int]:
