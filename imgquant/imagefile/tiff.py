@@ -21,7 +21,6 @@ from imgquant.imagefile.picture import (
     Frame,
     Picture,
     check_bands,
-    is_opaque_somewhere,
     narrowest_type,
 )
 
@@ -69,33 +68,38 @@ def open_frames(stream: BinaryIO) -> list[Frame]:
         check_bands(plane.shape[1], plane.shape[0], plane.shape[2])
         tiffsamples.check_supported(plane.page)
 
-    if len(planes) == 1 and _is_wide(planes[0].page.dtype):  # Or it would be decoded twice.
-        planes = [planes[0]._replace(read=cache(planes[0].read))]
+    held: dict[int, Array] = {}
+
+    def read(plane: _Plane) -> Array:
+        """For the questions below. Loading the same frame next then needs no second decoding."""
+        held.clear()
+        return held.setdefault(id(plane), plane.read())
 
     @cache
     def integer_type() -> type:
         """Signed and wide integers say nothing of their depth, so all the frames decide."""
-        wide = (plane.read() for plane in planes if _is_wide(plane.page.dtype))
+        wide = (read(plane) for plane in planes if _is_wide(plane.page.dtype))
         lows, highs = zip(*((int(part.min()), int(part.max())) for part in wide), strict=True)
         return narrowest_type(min(lows), max(highs))
 
     @cache
     def ends_in_alpha() -> bool:
-        """OpenCV writes alpha, but also a fourth band, without saying which."""
-        untagged = (plane for plane in planes if tiffsamples.has_untagged_sample(plane.page))
-        return any(is_opaque_somewhere(plane.read()[..., -1]) for plane in untagged)
+        doubtful = (plane for plane in planes if tiffsamples.has_doubtful_sample(plane.page))
+        return any(tiffsamples.is_alpha(plane.page, read(plane)[..., -1]) for plane in doubtful)
 
     def load(plane: _Plane) -> Picture:
-        page, samples = plane.page, plane.read()
+        page = plane.page
+        is_alpha = ends_in_alpha() if tiffsamples.has_doubtful_sample(page) else None
+        is_lab = page.photometric == PHOTOMETRIC.CIELAB
+        dtype = integer_type() if _is_wide(page.dtype) and not is_lab else page.dtype
+        samples = held.pop(id(plane)) if id(plane) in held else plane.read()
         missing = tiffsamples.no_data(page, samples)
         if plane.mask is not None:
             missing = (_decode(plane.mask).reshape(samples.shape[:2]) == 0)[..., None] | missing
-        if _is_wide(samples.dtype) and page.photometric != PHOTOMETRIC.CIELAB:
-            samples = samples.astype(integer_type())
+        samples = samples.astype(dtype, copy=False)
         if plane.is_channels:
             picture = tiffsamples.as_channels(samples)
         else:
-            is_alpha = tiffsamples.has_untagged_sample(page) and ends_in_alpha()
             picture = tiffsamples.as_tagged(page, samples, is_alpha)
         picture = tiffsamples.without(picture, missing)
         if page.dtype == np.float64:

@@ -14,11 +14,13 @@ from imgquant.imagefile import profiles
 from imgquant.imagefile.picture import (
     Picture,
     from_array,
+    is_opaque_somewhere,
     numbered,
     unmultiply,
     widen,
     with_alpha,
 )
+from imgquant.quality import peak_value
 
 _CHANNELS = {
     PHOTOMETRIC.MINISWHITE: 1, PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.PALETTE: 1,
@@ -28,6 +30,7 @@ _CHANNELS = {
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 # A ramp such as "Fire" moves by a few levels an entry, and the colours of an indexed photo by tens.
 _MAX_RAMP_STEP = 8
+_FLAT_SHARE = 0.25  # A sample is alpha if so many of its pixels that are not 0 have its top value.
 
 
 def check_supported(page: Any) -> None:
@@ -36,9 +39,29 @@ def check_supported(page: Any) -> None:
         raise ImgquantError(f"TIFF samples of the kind {kind} are not supported")
 
 
-def has_untagged_sample(page: Any) -> bool:
-    """Whether there is one sample besides the colour, and no word on what it is."""
-    return not page.extrasamples and page.samplesperpixel == _CHANNELS[page.photometric] + 1
+def has_doubtful_sample(page: Any) -> bool:
+    """Whether there is one sample besides the colour, which may be alpha or a band.
+
+    OpenCV writes either with no tag. GDAL and tifffile call any fourth band alpha by default.
+    """
+    if page.samplesperpixel != _CHANNELS[page.photometric] + 1:
+        return False
+    is_default = page.photometric == PHOTOMETRIC.RGB and EXTRASAMPLE.UNASSALPHA in page.extrasamples
+    return is_default or not page.extrasamples
+
+
+def is_alpha(page: Any, sample: Array) -> bool:
+    """Whether a doubtful `sample` (H, W) behaves as alpha does."""
+    if not page.extrasamples:
+        return is_opaque_somewhere(sample)
+    top = sample.max(initial=0, where=np.isfinite(sample))
+    if np.count_nonzero(sample == top) >= _FLAT_SHARE * np.count_nonzero(sample):
+        return True
+    # It varies all over, which is odd for a map, or on a scale that is not that of opacity.
+    is_to_scale = (
+        top <= 1.5 if sample.dtype.kind == "f" else peak_value(sample) == white_level(sample.dtype)
+    )
+    return bool(is_to_scale and not page.is_geotiff)
 
 
 def as_channels(samples: Array) -> Picture:
@@ -46,13 +69,16 @@ def as_channels(samples: Array) -> Picture:
     return replace(from_array(samples, alpha=False), bands=numbered(samples.shape[2]))
 
 
-def as_tagged(page: Any, samples: Array, ends_in_alpha: bool) -> Picture:
-    """`samples` (H, W, C) as grey or RGB, or as bands if there are further ones besides alpha."""
+def as_tagged(page: Any, samples: Array, ends_in_alpha: bool | None) -> Picture:
+    """`samples` (H, W, C) as grey or RGB, or as bands if there are further ones besides alpha.
+
+    `ends_in_alpha` settles what a doubtful sample is.
+    """
     channels, count = _CHANNELS[page.photometric], samples.shape[2]
     if page.bitspersample < 8 and page.photometric != PHOTOMETRIC.PALETTE:
         samples = widen(samples, (1 << page.bitspersample) - 1)
     kinds = dict(enumerate(page.extrasamples, count - len(page.extrasamples)))
-    alphas = [place for place, kind in kinds.items() if kind in _ALPHAS]
+    alphas = [place for place, kind in kinds.items() if kind in _ALPHAS and ends_in_alpha is None]
     place = count - 1 if ends_in_alpha else alphas[0] if alphas else None
     alpha = None if place is None else samples[..., place]
     further = [band for band in range(channels, count) if band != place]

@@ -65,6 +65,23 @@ def test_an_untagged_fourth_sample_is_alpha_if_it_is_anywhere_opaque(top, is_alp
 
 
 @pytest.mark.parametrize(
+    ("dtype", "top", "is_map", "is_flat", "is_alpha"),
+    [
+        ("u1", 255, False, False, True), ("u1", 255, True, False, False),
+        ("u1", 255, True, True, True), ("u2", 255, False, True, True),
+        ("u2", 60_000, False, False, True), ("u2", 4095, False, False, False),
+        ("f4", 1, False, False, True), ("f4", 900, False, False, False),
+    ],
+)  # fmt: skip
+def test_a_fourth_band_that_is_called_alpha_by_default(rng, dtype, top, is_map, is_flat, is_alpha):
+    samples = (rng.random((20, 20, 4)) * top).astype(dtype)
+    if is_flat:
+        samples[..., 3] = top * (samples[..., 3] > top / 2)
+    picture = as_picture(tiff(samples, extratags=geo_tags({1024: 1}) if is_map else []))
+    assert np.array_equal(picture.pixels, samples) and (picture.alpha is not None) == is_alpha
+
+
+@pytest.mark.parametrize(
     ("axes", "options"),
     [
         ("TZCYX", {"imagej": True}),
