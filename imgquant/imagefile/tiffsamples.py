@@ -11,6 +11,7 @@ from imgquant._types import Array
 from imgquant.color import at_depth, white_level
 from imgquant.errors import ImgquantError
 from imgquant.imagefile import profiles
+from imgquant.imagefile.notes import note_in
 from imgquant.imagefile.picture import (
     Picture,
     from_array,
@@ -44,7 +45,8 @@ def has_doubtful_sample(page: Any) -> bool:
 
     OpenCV writes either with no tag. GDAL and tifffile call any fourth band alpha by default.
     """
-    if page.samplesperpixel != _CHANNELS[page.photometric] + 1:
+    is_ours = note_in(page.software) is not None
+    if page.samplesperpixel != _CHANNELS[page.photometric] + 1 or is_ours:
         return False
     is_default = page.photometric == PHOTOMETRIC.RGB and EXTRASAMPLE.UNASSALPHA in page.extrasamples
     return is_default or not page.extrasamples

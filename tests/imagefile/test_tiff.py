@@ -77,7 +77,8 @@ def test_a_fourth_band_that_is_called_alpha_by_default(rng, dtype, top, is_map, 
     samples = (rng.random((20, 20, 4)) * top).astype(dtype)
     if is_flat:
         samples[..., 3] = top * (samples[..., 3] > top / 2)
-    picture = as_picture(tiff(samples, extratags=geo_tags({1024: 1}) if is_map else []))
+    tags = geo_tags({1024: 1}) if is_map else []
+    picture = as_picture(tiff(samples, photometric="rgb", extratags=tags))
     assert np.array_equal(picture.pixels, samples) and (picture.alpha is not None) == is_alpha
 
 
