@@ -17,7 +17,7 @@ import search_large
 from common import parser, print_setup, print_table, read_photo
 from PIL import Image
 from scipy import sparse
-from search_edits import another_view, edited
+from search_edits import STAMPS, another_view, edited, stamped
 
 import imgquant as iq
 from imgquant._kernels.threads import thread_count
@@ -29,6 +29,7 @@ from imgquant.retrieval.records import encode
 BASELINE_WORDS = 1_000
 LARGE_WORDS = 16_000
 EDITED = 100
+STAMPED_SET = 40
 
 
 def once(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -146,6 +147,26 @@ def edits(photos: Collection) -> None:
     print(f"Edited copies that find their original first: {found} of {len(chosen)}\n")
 
 
+def overlays(photos: Collection) -> None:
+    """The first 40 photos, of which one in each group of four is stamped."""
+    images = [Image.fromarray(read_photo(path)) for path in photos.paths[:STAMPED_SET]]
+    same, rows = photos.groups[:STAMPED_SET] == photos.groups[:STAMPED_SET, None], []
+    for kind in (None, *STAMPS):
+        rng, features = np.random.default_rng(0), photos.features[:STAMPED_SET]
+        if kind:
+            features[::4] = on_all_cores(iq.describe, [stamped(i, kind, rng) for i in images[::4]])
+        vocabulary = iq.train_vocabulary(features)
+        records = [encode(photo, vocabulary)[0] for photo in features]
+        inverted = InvertedFile(partial(list, records), len(vocabulary))
+        scores, inliers = np.stack([rank(photo, vocabulary, inverted) for photo in features], 1)
+        np.fill_diagonal(scores, -1)
+        top = np.take_along_axis(same, np.argsort(-scores)[:, :3], 1)[::4]
+        rows.append(
+            [kind or "none", str(np.count_nonzero(inliers * ~same)), f"{top.sum()} of {top.size}"]
+        )
+    print_table(["Stamp", "Wrong matches that line up", "True views in the top three"], rows)
+
+
 class ExactSearch:
     """Stands in for a tree: faiss compares each descriptor with every word, once."""
 
@@ -230,6 +251,7 @@ def main() -> None:
     add = options.add_argument
     add("--quality", action="store_true", help="mAP, beside plain words")
     add("--edits", action="store_true", help="edited copies in search of their originals")
+    add("--overlays", action="store_true", help="photos that share a watermark or a caption")
     add("--training", action="store_true", help="a large vocabulary, beside flat faiss")
     add("--rounds", type=int, default=10, help="for faiss, whose own default of 25 is slower")
     add("--indexing", action="store_true", help="a whole run, beside decoding and SIFT alone")
@@ -237,7 +259,7 @@ def main() -> None:
     add("--crops", type=int, default=10_000)
     add("--tuning", type=Path, nargs="+", metavar="FOLDER", help="mAP on made-up views of these")
     chosen = options.parse_args()
-    flags = ("quality", "edits", "training", "indexing", "large", "tuning")
+    flags = ("quality", "edits", "overlays", "training", "indexing", "large", "tuning")
     everything = not any(getattr(chosen, flag) for flag in flags)
     print_setup("opencv-python-headless", "faiss-cpu")
     with tempfile.TemporaryDirectory() as scratch:
@@ -250,6 +272,8 @@ def main() -> None:
             quality(photos)
         if chosen.edits or everything:
             edits(photos)
+        if chosen.overlays or everything:
+            overlays(photos)
         if chosen.training or everything:
             training(photos, chosen.rounds)
         if chosen.large:

@@ -18,6 +18,7 @@ MAX_DISTANCE = 24
 _SIGMA = 12
 _CLOSENESS = np.exp(-((np.arange(BITS + 1) / _SIGMA) ** 2))
 _KEYPOINTS_PER_TASK = 256
+GRID = 8  # Cells along the longer side of a photo.
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ class Pairs:
     photos: Array
     weights: Array
 
+    def select(self, rows: Array) -> "Pairs":
+        return Pairs(self.records[rows], self.postings[rows], self.photos[rows], self.weights[rows])
+
 
 class InvertedFile:
     """Built from `read`, which gives each photo's records, the same both times that it is called.
@@ -43,6 +47,7 @@ class InvertedFile:
         photos: How many there are.
         postings: Records by word and then by photo, with the photo's number as their key.
         idf: (words,) how rare each word is.
+        occupied: (photos, GRID²) bool, the cells of each photo that hold a keypoint, row by row.
     """
 
     def __init__(self, read: Callable[[], Iterable[Array]], words: int) -> None:
@@ -57,8 +62,9 @@ class InvertedFile:
         self._starts = np.append(0, np.cumsum(counts))
         self.postings = np.empty(self._starts[-1], RECORD)
         ends = self._starts[:-1].copy()
+        self.occupied = np.zeros((photos, GRID * GRID), bool)
         squares = [
-            _post(records, photo, self.idf, ends, self.postings)
+            _post(records, photo, self.idf, ends, self.postings, self.occupied[photo])
             for photo, records in enumerate(read())
         ]
         self._norms = np.sqrt(np.array(squares, float))
@@ -99,7 +105,9 @@ def _count(records: Array, photo: int, counts: Array, holders: Array, last_holde
 
 
 @kernel
-def _post(records: Array, photo: int, idf: Array, ends: Array, postings: Array) -> float:
+def _post(
+    records: Array, photo: int, idf: Array, ends: Array, postings: Array, occupied: Array
+) -> float:
     """Add a photo's records to their words' lists; return the sum of their squared weights."""
     squares = 0.0
     for row in range(len(records)):
@@ -107,6 +115,8 @@ def _post(records: Array, photo: int, idf: Array, ends: Array, postings: Array) 
         postings[ends[word]] = records[row]
         postings[ends[word]]["key"] = photo
         ends[word] += 1
+        down, across = i64(records[row]["y"]), i64(records[row]["x"])
+        occupied[((down * GRID) >> 16) * GRID + ((across * GRID) >> 16)] = True
         squares += idf[word] * idf[word]
     return squares
 

@@ -6,6 +6,7 @@ from imgquant._types import Array
 from imgquant.retrieval.features import Features
 from imgquant.retrieval.geometry import agreeing
 from imgquant.retrieval.inverted import InvertedFile, Pairs
+from imgquant.retrieval.overlays import overlay_keypoints
 from imgquant.retrieval.records import encode
 from imgquant.retrieval.vocabulary import Vocabulary
 
@@ -17,6 +18,9 @@ _FREE_INLIERS = 2
 _INLIER_BONUS = 10.0
 # A few more agree by chance now and then, so it takes this many to call a match confirmed.
 MIN_INLIERS = 8
+_MAX_OVERLAYS = (
+    3  # The check finds one map for each photo, so a second overlay takes a second round.
+)
 
 
 def rank(
@@ -27,9 +31,23 @@ def rank(
     Returns the scores (photos,), which are 0 where nothing is in common, and the numbers of
     places (photos,) that passed the geometric check, which are 0 where too few did.
     """
-    photos = inverted.photos
     query, keypoints = encode(features, vocabulary, WORD_CHOICES)
     pairs = inverted.match(query, keypoints)
+    scores, inliers, agreed = _score(query, pairs, inverted, checked)
+    for _ in range(_MAX_OVERLAYS):
+        is_overlay = overlay_keypoints(query, keypoints, features.shape, pairs, agreed, inverted)
+        if not is_overlay.any():
+            break
+        pairs = pairs.select(~is_overlay.take(pairs.records))
+        scores, inliers, agreed = _score(query, pairs, inverted, checked)
+    return scores, inliers * (inliers >= MIN_INLIERS)
+
+
+def _score(
+    query: Array, pairs: Pairs, inverted: InvertedFile, checked: int
+) -> tuple[Array, Array, Array]:
+    """Each photo's score and places that line up (photos,), and the rows of `pairs` that do."""
+    photos = inverted.photos
     scores = np.bincount(pairs.photos, pairs.weights, photos).astype(float)
     chosen, edges = _strongest_pairs(pairs, np.argsort(-scores, kind="stable")[:checked], photos)
     ours, theirs = query.take(pairs.records[chosen]), inverted.postings.take(pairs.postings[chosen])
@@ -38,7 +56,7 @@ def rank(
     inliers = np.minimum(*(_places(side[agrees], owners, photos) for side in (ours, theirs)))
     support = np.bincount(owners, pairs.weights[chosen], photos)
     scores += _INLIER_BONUS * support * (inliers > _FREE_INLIERS)
-    return scores, inliers * (inliers >= MIN_INLIERS)
+    return scores, inliers, chosen
 
 
 def _strongest_pairs(pairs: Pairs, shortlist: Array, photos: int) -> tuple[Array, Array]:

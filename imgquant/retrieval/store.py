@@ -210,6 +210,7 @@ def open_store(path: Path) -> Iterator[Store]:
         raise ImgquantError(f"{path}: {_DAMAGED}") from error
     except sqlite3.Error as error:
         known = _CAUSES.get(getattr(error, "sqlite_errorname", ""))
+        known = _DAMAGED if str(error).startswith(("no such table", "no such column")) else known
         raise ImgquantError(f"{path}: {known or f'the index cannot be used ({error})'}") from error
 
 

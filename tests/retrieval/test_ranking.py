@@ -2,7 +2,10 @@ import math
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
+from scenes import scene
 
+import imgquant as iq
 from imgquant.retrieval.geometry import agreeing
 from imgquant.retrieval.inverted import InvertedFile
 from imgquant.retrieval.records import RECORD
@@ -81,3 +84,39 @@ def test_the_check_keeps_the_pairs_of_an_affine_map(seed, in_a_line):
     middle = 0.5 + 0.5j
     ours, theirs = located(sources + middle, frames), located(targets + middle, frames * turns)
     assert np.array_equal(agreeing(ours, theirs, np.ones(100), np.array([0, 100])), is_true)
+
+
+def captioned(image):
+    image = image.copy()
+    draw, font = ImageDraw.Draw(image), ImageFont.load_default(20)
+    draw.rectangle((0, 270, 400, 300), 0)
+    draw.text((8, 273), "Archive of the County Museum, Box 47", 255, font)
+    return image
+
+
+def searched(tmp_path, photos, query):
+    for name, photo in photos.items():
+        photo.save(tmp_path / f"{name}.png")
+    iq.index_folder(tmp_path, tmp_path / "index")
+    return [(m.path.stem, m.inliers > 0) for m in iq.open_index(tmp_path / "index").search(query)]
+
+
+def test_a_shared_caption_neither_confirms_nor_outranks(tmp_path):
+    pytest.importorskip("cv2")
+    query, *others = (scene(seed, (400, 300), 150) for seed in range(5))
+    photos = {f"other{n}": captioned(photo) for n, photo in enumerate(others)}
+    photos["view"] = query.crop((90, 20, 300, 200)).rotate(20, Image.Resampling.BICUBIC)
+    first, *rest = searched(tmp_path, photos, captioned(query))
+    assert first == ("view", True) and not any(confirmed for _, confirmed in rest)
+
+
+def test_many_exact_copies_are_no_overlay(tmp_path):
+    pytest.importorskip("cv2")
+    photo = captioned(scene(0, (400, 300), 150))
+    copies = {
+        "small": photo.resize((240, 180)),
+        "soft": photo.filter(ImageFilter.GaussianBlur(2)),
+        "cut": photo.crop((100, 60, 380, 260)),
+        "same": photo,
+    }
+    assert sorted(searched(tmp_path, copies, photo)) == [(name, True) for name in sorted(copies)]
