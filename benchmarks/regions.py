@@ -6,7 +6,6 @@ segmentations, and then over the photos. Every method has one setting, tuned on 
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -26,14 +25,14 @@ METHODS = {
 }
 
 
-def seeds_found(method: Callable[[np.ndarray], np.ndarray], radius: float) -> int:
+def seeds_found(radius: float) -> int:
     """Of 48 brown seeds on a pale tray, those that one region matches with an IoU over a half."""
     y, x = np.indices((480, 640))
     seeds = ndimage.label(np.hypot((y % 80 - 40) / 0.75, x % 80 - 40) < radius)[0]
     cover = ndimage.gaussian_filter((seeds > 0).astype(float), 0.7)[..., None]
     tray = (1 - 0.15 * x / 640)[..., None] * (225, 220, 205)
     image = np.random.default_rng(0).normal(cover * (120, 80, 40) + (1 - cover) * tray, 3)
-    table = overlaps(method(image.clip(0, 255).astype(np.uint8)), seeds)
+    table = overlaps(iq.regions(image.clip(0, 255).astype(np.uint8)).labels, seeds)
     unions = table.sum(axis=1, keepdims=True) + table.sum(axis=0) - table
     return int((2 * table > unions)[:, 1:].sum())
 
@@ -67,13 +66,9 @@ def main() -> None:
         ),
     )
 
-    radii = 16, 8, 4
     print_table(
-        ["Method", *(f"Of 48 seeds, {2 * radius} pixels long" for radius in radii)],
-        (
-            [name, *(seeds_found(METHODS[name], radius) for radius in radii)]
-            for name in list(METHODS)[:3]
-        ),
+        ["Length of a seed, pixels", "Of 48 seeds, those that imgquant makes regions"],
+        ([2 * radius, seeds_found(radius)] for radius in (16, 8, 4)),
     )
 
     if options.large:
