@@ -14,9 +14,13 @@ _TINT_SHARE = 0.6  # A tint is a length in several bands, so it strays less far 
 _LEAST_EDGE = 0.012
 # Lower values would keep more blurred specimens, and more of the crisper shadows too.
 _EDGE_STEEPNESS, _SHARP_BEND = 1.15, 3.0
-_MOST_SHADE, _MOST_TINT = 0.16, 0.016  # For each band. A surface that varies more is not plain.
-_EVEN_SHADE, _LEAST_REST, _LEAST_STANDING_OUT = 0.036, 0.1, 2.5
 _DEVIATIONS = 4.0  # Fewer would find paler specimens, and more specks in noise.
+
+# What tells a plain ground from scenery: how much each band may vary, and by how many times the
+# limits the specimens must stand out if it is uneven, or more than that.
+_MOST_TINT, _EVEN, _UNEVEN = 0.016, 0.036, 0.16
+_STANDING_OUT, _STANDING_FAR_OUT = 2.5, 3.5
+_LEAST_REST = 0.1  # If less than this is not ground, it may be mostly the ground's own flaws.
 
 _RIM_WIDTH = 0.03  # Of the longer side: enough to see past the dark frame that a scanner leaves.
 _LEAST_RIM_SHARE, _LEAST_LIT_SHARE = 0.5, 0.35  # Of the rim, with and without shadows.
@@ -24,9 +28,10 @@ _RIM_FITS, _WHOLE_FITS = 8, 5
 _CORE = 0.3  # The squared share of the limits within which a cell is surely ground.
 _FITTED_CELLS = 4000
 
-# A shadow darkens the ground by no more than this share, and a lamp's glow adds no more than that.
-_DEEPEST_SHADOW, _BRIGHTEST_GLOW = 0.6, 0.25
-_TINT_PER_SHADE = 0.12  # Shadows are lit by light of another colour.
+_DEEPEST_SHADOW = 0.6  # The share of the light that it may take.
+# A lamp's glow may add this share times the ground's lightness: on a dark field, it is a specimen.
+_BRIGHTEST_GLOW = 1.5
+_TINT_PER_SHADE, _TINT_PER_GLOW = 0.12, 0.02  # Shadows are lit by light of another colour.
 _LEAST_SOFT_SHARE = 0.15  # Of a shadow's outline; the rest may lie against the specimen.
 
 _DEVIATIONS_PER_MEDIAN = 1.4826
@@ -112,39 +117,54 @@ def _lit_ground(planes: Array, counted: Array, rim: Array) -> tuple[Array, Limit
     typical = np.median(values, axis=1)
     direction = typical.clip(min=0) + np.float32(0.05)  # Black has no direction of its own.
     direction /= np.linalg.norm(direction)
-    gaps = values - typical[:, None]
-    for _ in range(_RIM_FITS):
-        distances = np.linalg.norm(gaps, axis=0)
-        kept = distances <= np.median(distances)
-        weights = _fit(known[:, kept], values[:, kept])
-        gaps = values - np.einsum("ic,in->cn", weights, known)
+    # The median suits a crowded rim, and the plain fit a steeply shaded one.
+    starts = values - typical[:, None], values - _surface(_fit(known, values), known)
+    fits = [_trimmed_fit(known, values, gaps) for gaps in starts]
+    weights, gaps = min(fits, key=lambda fit: np.median(np.linalg.norm(fit[1], axis=0)))
     limits = noise_limits(gaps, direction)
 
     # Then all that continues the rim, since a lamp may be brightest in the middle.
     known, values = _some(terms, counted), _some(planes, counted)
     for _ in range(_WHOLE_FITS):
-        kept = limits.excess(values - np.einsum("ic,in->cn", weights, known)) < _CORE
+        kept = limits.excess(values - _surface(weights, known)) < _CORE
         if not kept.any():
             break
         weights = _fit(known[:, kept], values[:, kept])
-        gaps = (values - np.einsum("ic,in->cn", weights, known))[:, kept]
+        gaps = (values - _surface(weights, known))[:, kept]
         if (own := noise_limits(gaps, direction)).shade < limits.shade:
             limits = own
-    return np.einsum("ic,iyx->cyx", weights, terms), limits
+    return _surface(weights, terms), limits
+
+
+def _trimmed_fit(terms: Array, values: Array, gaps: Array) -> tuple[Array, Array]:
+    """As `_fit`, again and again to the half with the least `gaps`; also the new gaps."""
+    for _ in range(_RIM_FITS):
+        distances = np.linalg.norm(gaps, axis=0)
+        kept = distances <= np.median(distances)
+        weights = _fit(terms[:, kept], values[:, kept])
+        gaps = values - _surface(weights, terms)
+    return weights, gaps
+
+
+def _surface(weights: Array, terms: Array) -> Array:
+    return np.einsum("ic,i...->c...", weights, terms)
 
 
 def _is_plain(gaps: Array, is_lit: Array, rest: Array, limits: Limits) -> bool:
     """Whether the ground, with these `gaps` (C, h, w) from a smooth surface, is not just scenery.
 
-    Noise and grain do not count against it. It may be a little uneven, if the `rest` stands out.
+    Noise and grain do not count against it. It may be uneven, if the `rest` stands out.
     """
     blotches = noise_limits(_some(blur(gaps * is_lit, 2), is_lit), limits.direction)
     bands = len(gaps) ** 0.5
-    if blotches.shade > _MOST_SHADE * bands or blotches.tint > _MOST_TINT * max(bands, 3**0.5):
+    if blotches.tint > _MOST_TINT * max(bands, 3**0.5):
         return False
-    if blotches.shade <= _EVEN_SHADE * bands or rest.sum() < _LEAST_REST * is_lit.sum():
+    unevenness = blotches.shade / bands
+    is_bare = rest.sum() <= _LEAST_REST * is_lit.sum()
+    if unevenness <= (_UNEVEN if is_bare else _EVEN):
         return True
-    return bool(np.median(limits.excess(_some(gaps, rest))) > _LEAST_STANDING_OUT**2)
+    needed = _STANDING_OUT if unevenness <= _UNEVEN else _STANDING_FAR_OUT
+    return rest.any().item() and float(np.median(limits.excess(_some(gaps, rest)))) > needed**2
 
 
 def _edges(light: Array, plain: Array) -> Array:
@@ -212,9 +232,9 @@ def _could_be_shade(gaps: Array, lit: Array, limits: Limits) -> Array:
     shade, tint = split_gaps(gaps, limits.direction)
     level = split_gaps(lit, limits.direction)[0].clip(min=0)
     return (
-        (tint < limits.tint + _TINT_PER_SHADE * abs(shade))
+        (tint < limits.tint + np.maximum(-_TINT_PER_SHADE * shade, _TINT_PER_GLOW * shade))
         & (shade > -(_DEEPEST_SHADOW * level + limits.shade))
-        & (shade < _BRIGHTEST_GLOW * level + limits.shade)
+        & (shade < _BRIGHTEST_GLOW * level**2 / len(lit) ** 0.5 + limits.shade)
     )
 
 

@@ -39,6 +39,21 @@ def test_a_pale_or_grey_specimen_is_no_shadow(color):
     assert overlap(find_ground(photo((OVAL, color))), OVAL) > 0.97
 
 
+@pytest.mark.parametrize(
+    "light",
+    [
+        1 - 0.45 * Y / 160,
+        0.55 + 0.45 * np.exp(-((X - 100) ** 2 + (Y - 80) ** 2) / 4000),
+        0.88 + 0.1 * np.sin(X / 35) * np.cos(Y / 27),
+    ],
+    ids=["steep", "a lamp's spot", "crumpled"],
+)
+def test_the_light_may_fall_in_any_smooth_way(light):
+    seed = np.hypot(Y - 70, X - 130) < 20
+    image = photo((seed, GREEN), noise=1.5) * light[..., None]
+    assert overlap(find_ground(image.astype(np.uint8)), seed) > 0.98
+
+
 def test_a_white_spot_inside_is_kept_with_the_dust_on_it():
     spot, dust = (np.hypot(Y - 80, X - 120) < radius for radius in (20, 2))
     ground = find_ground(photo((OVAL, GREEN), (spot, WHITE), (dust, (228, 226, 220)), noise=1))
