@@ -68,6 +68,3 @@ class _Blank(LabelledImage):
 
     def table(self) -> list[Row]:
         return []
-
-    def overlay(self) -> Array:
-        return self.shown

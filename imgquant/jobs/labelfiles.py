@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from imgquant._types import Array
 from imgquant.errors import ImgquantError
 from imgquant.fingerprint import fingerprint
 from imgquant.imagefile.picture import Picture
@@ -21,11 +22,15 @@ from imgquant.options.outputs import LabelOutputs
 if TYPE_CHECKING:
     from imgquant.jobs.labelling import Variant
 
-# A frame's result, with the picture that it is of if an overlay is wanted.
-Page: TypeAlias = tuple[LabelledImage, Picture | None]
-
 _TIFF = (".tif", ".tiff")
 _COMPANION = r"\.(labels|overlay|sheet|mask\d+)\.(png|tif|svg)"
+
+
+class Page(NamedTuple):
+    """A frame's result, with its `overlay` if that is wanted."""
+
+    result: LabelledImage
+    overlay: Array | None
 
 
 @dataclass(frozen=True)
@@ -96,7 +101,7 @@ class LabelFiles:
         """The main files, if every output can be seen to be done without labelling anything."""
         if self.options.masks or not self.target.guard.resuming:
             return []
-        endings = [name for name in ("labels", "overlay") if getattr(self.options, name)]
+        endings = [name for name in ("labels", "overlay", "sheet") if getattr(self.options, name)]
         kept = []
         for frame in range(1 if self.is_stack else self.frames):
             for variant in variants:
@@ -132,6 +137,10 @@ class LabelFiles:
             main.with_suffix(f".{ending}{kind}"): partial(encode, draw)
             for ending, draw in self._drawings(pages).items()
         }
+        if self.options.sheet:
+            if self.is_stack:
+                raise ImgquantError("a sheet is of one frame, so it cannot go with a TIFF stack")
+            encoders[main.with_suffix(".sheet.svg")] = partial(first.encode_sheet, note)
         encoders[main] = (
             partial(encode, lambda result, _: result.picture)
             if self.is_stack
@@ -147,7 +156,7 @@ class LabelFiles:
         if self.options.labels:
             drawings["labels"] = lambda result, _: result.label_picture
         if self.options.overlay:
-            drawings["overlay"] = _overlay
+            drawings["overlay"] = lambda result, drawn: Picture(drawn, None, result.metadata)
         if self.options.masks:
             labels = {row["label"] for result, _ in pages for row in result.table()}
             digits = len(str(max(labels, default=0)))
@@ -173,10 +182,6 @@ class LabelFiles:
         pattern = rf"{re.escape(base.name)}\.f(\d{{3,}}){re.escape(tag)}(\.\w+|{_COMPANION})"
         matches = (re.fullmatch(pattern, name) for name in self.target.existing.get(base.name, ()))
         return [base.parent / m[0] for m in matches if m and int(m[1]) > self.frames]
-
-
-def _overlay(result: Any, picture: Picture) -> Picture:
-    return Picture(result.overlay(), None, result.metadata)
 
 
 def _mask(label: int, result: LabelledImage, _: object) -> Picture:

@@ -10,19 +10,20 @@ import numpy as np
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.fingerprint import fingerprint
-from imgquant.imagefile.display import display_span, thumbnail
+from imgquant.imagefile.display import to_display
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import Frames, open_frames
-from imgquant.jobs.labelfiles import LabelFiles
+from imgquant.jobs.labelfiles import LabelFiles, Page
+from imgquant.jobs.figures import Panel, figure_rows
 from imgquant.jobs.masks import mask_for
 from imgquant.jobs.reports import LabelReport, Outcome, Row
 from imgquant.jobs.targets import Target
 from imgquant.labels.result import LabelledImage
 from imgquant.labels.selection import working_picture
-from imgquant.options.labelling import Selection
+from imgquant.options.labelling import RegionOptions, SegmentOptions
+from imgquant.options.classes import ClassifyOptions
 from imgquant.options.outputs import LabelOutputs
 
-_PANEL_PIXELS = 640
 _BULKY_PIXELS = 1 << 23  # Larger results are written one at a time, unless they are indexed.
 
 
@@ -44,12 +45,16 @@ Labeller = Callable[[Picture], dict[Variant, Any]]
 class Method(ABC):
     """What is particular to one way of labelling."""
 
-    options: Selection
+    options: SegmentOptions | RegionOptions | ClassifyOptions
     labels_match = True  # Whether a label means the same in every frame.
 
     def working(self, picture: Picture) -> Picture:
         """The picture that is labelled, from a frame as it is read."""
         return working_picture(picture, self.options)
+
+    def keys(self, result: Any) -> Row:
+        """The columns that tell one of a frame's results from the others."""
+        return {}
 
     @abstractmethod
     def variants(self) -> list[Variant]:
@@ -70,13 +75,15 @@ class Labelled:
 
     Attributes:
         totals: Rows of the table that sum up a stack.
-        panels: Its row of the figure, as titles and uint8 images.
+        objects: Its rows of the table of objects.
+        panels: Its rows of the figure.
         model: The palette of its last result, if it has one.
     """
 
     outcome: Outcome[Any]
     totals: list[Row] = field(default_factory=list)
-    panels: list[tuple[str, Any]] = field(default_factory=list)
+    objects: list[Row] = field(default_factory=list)
+    panels: list[list[Panel]] = field(default_factory=list)
     model: Any = None
 
 
@@ -97,8 +104,11 @@ class LabelJob:
     def __call__(self, target: Target) -> Labelled:
         with open_frames(target.input.source) as frames:
             mask = mask_for(target, self.outputs.mask, self.mask)
+            # An overlay numbers the objects if there is a table of them.
+            numbering = self.outputs.overlay and self.outputs.objects and ("objects", self.outputs.split)
+            origin = fingerprint(target.digest(), mask, numbering or None)
             files = LabelFiles(
-                target, self.outputs, len(frames), fingerprint(target.digest(), mask)
+                target, self.outputs, len(frames), origin
             )
             needs_results = self.details or target.is_pictured
             if not needs_results and (kept := files.finished(self.method.variants())):
@@ -113,23 +123,19 @@ class LabelJob:
 
     def _groups(
         self, frames: Frames, mask: Picture | None, files: LabelFiles, done: Labelled
-    ) -> Iterator[tuple[int, dict[Variant, list[Any]]]]:
+    ) -> Iterator[tuple[int, dict[Variant, list[Page]]]]:
         """The results that share files, a whole stack's or one frame's, with the first frame."""
         label = self.method.labeller(frames, mask)
-        held: dict[Variant, list[Any]] = {}
+        held: dict[Variant, list[Page]] = {}
         for frame in range(len(frames)):
             picture = self.method.working(frames[frame])
             results = label(picture)
+            for variant, result in results.items():
+                held.setdefault(variant, []).append(self._page(result, picture, frame, files, done))
             if frame == 0:
                 done.outcome.remarks.extend(files.losses(picture))
                 if files.target.is_pictured:
-                    done.panels = _panels(
-                        files.target.input.path.name, picture, [*results.values()]
-                    )
-            for variant, result in results.items():
-                held.setdefault(variant, []).append(
-                    (result, picture if self.outputs.overlay else None)
-                )
+                    done.panels = figure_rows(files.target.input.path.name, picture, [*results.values()])
             del picture  # Writing takes as much memory again.
             if not files.is_stack:
                 yield frame, held
@@ -137,8 +143,24 @@ class LabelJob:
         if held:
             yield 0, held
 
+    def _page(
+        self, result: LabelledImage, picture: Picture, frame: int, files: LabelFiles, done: Labelled
+    ) -> Page:
+        """Do all that needs the picture: measure the objects, and draw the overlay."""
+        outputs, objects = self.outputs, None
+        if outputs.objects:
+            objects = result.objects(picture, min_size=self.method.options.min_size, split=outputs.split)
+            place = {"input": files.target.input.name, "frame": frame + 1} | self.method.keys(result)
+            done.objects += [place | row for row in objects.table(result.names, picture.bands)]
+        if not outputs.overlay:
+            return Page(result, None)
+        from imgquant.labels.overlay import numbered, outlined
+
+        shown = to_display(picture)
+        return Page(result, outlined(shown, result.labels) if objects is None else numbered(shown, objects))
+
     def _write(
-        self, files: LabelFiles, first: int, results: dict[Variant, list[Any]], done: Labelled
+        self, files: LabelFiles, first: int, results: dict[Variant, list[Page]], done: Labelled
     ) -> None:
         target = files.target
         sets = [files.for_pages(variant, first, pages) for variant, pages in results.items()]
@@ -189,10 +211,3 @@ def _pooled_means(rows: tuple[Row, ...]) -> Row:
     return {"value": mean} | dict(zip(bands, mean, strict=False))
 
 
-def _panels(name: str, picture: Picture, results: list[LabelledImage]) -> list[tuple[str, Array]]:
-    span = display_span(picture.color)
-    title = "".join(letter if letter.isprintable() else "?" for letter in name)
-    panels = [(title, picture), *((result.caption, result.picture) for result in results)]
-    if hasattr(results[0], "overlay"):
-        panels.append(("Boundaries", Picture(results[0].overlay())))
-    return [(caption, thumbnail(shown, span, _PANEL_PIXELS)) for caption, shown in panels]

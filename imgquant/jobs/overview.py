@@ -8,7 +8,8 @@ from pathlib import Path
 from imgquant.errors import UsageError
 from imgquant.fingerprint import fingerprint
 from imgquant.imagefile.read import as_picture
-from imgquant.imagefile.write import SUFFIXES
+from imgquant.labels.result import SUFFIXES
+from imgquant.jobs.figures import Panel
 from imgquant.jobs.inputs import Found
 from imgquant.jobs.labelling import LabelJob, Labelled, Method
 from imgquant.jobs.masks import match_masks
@@ -20,6 +21,7 @@ from imgquant.labels.table import encode_table
 from imgquant.options.outputs import LabelOutputs
 
 _MAX_FIGURE_ROWS = 12
+_OBJECT_COLUMNS = ("input", "frame", "object", "label", "class", "pixels", "area", "unit")
 
 
 class LabelRun(Run[Kind]):
@@ -40,7 +42,7 @@ class LabelRun(Run[Kind]):
         also_written: Sequence[Path | None] = (),
     ) -> None:
         self._method, self._options = method, options
-        self._overall = [path for path in (options.csv, *also_written) if path]
+        self._overall = [path for path in (options.csv, options.objects, *also_written) if path]
         written = [*self._overall, options.figure]
         plan = Plan.of(found, options, SUFFIXES, [options.mask, *also_read], written)
         targets, self._mask = plan.targets, None
@@ -61,9 +63,9 @@ class LabelRun(Run[Kind]):
         """Refuse now, and not after all the work."""
         options, guard = self._options, self._plan.guard
         for target in self._plan.targets[:1]:
-            if target.stream and (options.labels or options.masks or options.overlay):
+            if target.stream and (options.labels or options.masks or options.overlay or options.sheet):
                 raise UsageError(
-                    "a stream takes one file: give -o a name for labels, masks or overlay"
+                    "a stream takes one file: for more outputs, give -o a name"
                 )
             if (
                 target.suffix
@@ -84,7 +86,9 @@ class LabelRun(Run[Kind]):
         details = self.details or bool(self._overall)
         job = LabelJob(method, replace(options, output=None), self._mask, details)
         rows: list[Row] = []
-        panels = []
+        objects: list[Row] = []
+        panels: list[list[Panel]] = []
+        measured = False
         for _, done in self._map(job, self.stage, targets):
             if isinstance(done, Outcome):
                 yield done
@@ -92,16 +96,20 @@ class LabelRun(Run[Kind]):
             if options.csv:
                 rows += [row for report in done.outcome.reports for row in report.table()]
                 rows += done.totals
-            if done.panels:
-                panels.append(done.panels)
+            objects += done.objects
+            panels += done.panels
+            measured = True
             self._take(done)
             yield done.outcome
         if options.csv and rows:
             self._write_text(options.csv, encode_table(rows))
+        if options.objects and measured:
+            self._write_text(options.objects, encode_table(objects, _OBJECT_COLUMNS))
         if options.figure and panels:
-            from imgquant.plot import canvas, compare
+            from imgquant.plot import canvas
+            from imgquant.plot.labels import compare_labels
 
-            drawing = canvas.encode(compare(panels), options.figure.suffix, self._figure_note)
+            drawing = canvas.encode(compare_labels(panels), options.figure.suffix, self._figure_note)
             guard.write(options.figure, drawing, self._figure_note)
 
     def _take(self, done: Labelled) -> None:

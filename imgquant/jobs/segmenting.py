@@ -21,7 +21,7 @@ from imgquant.jobs.inputs import Sources, find_images
 from imgquant.jobs.labelling import Labelled, Labeller, Method, Variant
 from imgquant.jobs.masks import mask_for
 from imgquant.jobs.overview import LabelRun
-from imgquant.jobs.reports import Outcome, SegmentReport
+from imgquant.jobs.reports import Outcome, Row, SegmentReport
 from imgquant.jobs.run import Run
 from imgquant.jobs.targets import Target
 from imgquant.options.labelling import MAX_LABELS, SegmentOptions
@@ -61,7 +61,7 @@ def segment(
             method = _Clustering(_checked_ks(k, checked), checked)
         else:
             palette = palettefile.as_palette(source).updated(options)
-            method = _Clustering((len(palette),), palette.options, {len(palette): palette})
+            method = _Clustering((len(palette),), palette.options.updated(options), {len(palette): palette})
         if outputs.save_palette:
             one_of(
                 "a palette's extension", outputs.save_palette.suffix.lower(), palettefile.SUFFIXES
@@ -121,6 +121,9 @@ class _Clustering(Method):
             return {self._variant(asked, k): results[asked] for k, asked in by_k.items()}
 
         return label
+
+    def keys(self, result: Segmentation) -> Row:
+        return {"k": result.k}
 
     def report(self, result: Segmentation, **common: Any) -> SegmentReport:
         facts: dict[str, Any] = {"k": result.k, "nominal_bpp": result.nominal_bpp}

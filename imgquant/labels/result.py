@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,16 @@ from imgquant.color import at_depth, white_level
 from imgquant.imagefile.display import Look
 from imgquant.imagefile.picture import Metadata, Picture, strips, with_alpha
 from imgquant.imagefile.write import encode_image, encode_indexed_png, encode_png, encode_preview
+from imgquant.errors import ImgquantError, one_of, whole_number
+from imgquant.imagefile.metadata import METRES_PER_UNIT
+from imgquant.imagefile.read import ImageLike, as_picture
+from imgquant.labels.units import area_columns
+from imgquant.options.base import switch
+
+if TYPE_CHECKING:
+    from imgquant.labels.objects import Objects
+
+SUFFIXES = (".png", ".tif", ".tiff", ".svg")
 
 _MAX_INDEXED = 256
 
@@ -51,6 +61,11 @@ class LabelledImage:
     def colors(self) -> Array:
         """(k, 3) uint8: the colours of `hex`, which for bands are false colours."""
         return self.look.colors(self.palette)
+
+    @property
+    def names(self) -> list[str]:
+        """One for each label; "" if it has none."""
+        return [""] * len(self.palette)
 
     @property
     def caption(self) -> str:
@@ -93,10 +108,42 @@ class LabelledImage:
         return self.labels == label
 
     def table(self) -> list[dict[str, Any]]:
-        """A row for each label: `label`, `hex`, `value`, `pixels` and `share`.
+        """A row for each label: `label`, `hex`, `value`, `pixels`, `share`, and what its kind adds.
 
-        With bands, `band_1`, `band_2` and so on are the label's mean in each.
+        With bands, `band_1`, `band_2` and so on are the label's mean in each. If a pixel's size is
+        known, `area` is in the square of `unit`.
         """
+        size = self.metadata.pixel_size
+        return [row | area_columns(row["pixels"], size) if size else row for row in self._rows()]
+
+    def objects(self, image: ImageLike, *, min_size: int = 0, split: bool = False) -> "Objects":
+        """Measure the connected objects of each label that has a row in the `table`.
+
+        Args:
+            image: The one that was labelled, for the objects' mean values.
+            min_size: Objects with fewer pixels are dropped.
+            split: Whether to count touching round objects apart.
+        """
+        from imgquant.labels.objects import find_objects  # Most runs need none of its kernels.
+
+        picture = as_picture(image, self.alpha is not None if isinstance(image, np.ndarray) else None)
+        if picture.pixels.shape[:2] != self.labels.shape:
+            raise ImgquantError("this is not the image that was labelled: its size differs")
+        picture = picture.in_srgb()
+        picture = picture.with_bands(self.look.bands) if self.look.bands else picture
+        return find_objects(
+            self.tabled_labels(), picture.color, self.metadata.pixel_size,
+            min_size=whole_number("min_size", min_size, 0), split=switch("split", split),
+        )  # fmt: skip
+
+    def tabled_labels(self) -> Array:
+        """`labels`, with 0 for any that has no row in the `table`, such as a background class."""
+        kept = np.zeros(len(self.palette) + 1, self.labels.dtype)
+        listed = [row["label"] for row in self.table()]
+        kept[listed] = listed
+        return self.labels if kept[1:].all() else kept[self.labels]
+
+    def _rows(self) -> list[dict[str, Any]]:
         columns = self.hex, self.palette.tolist(), self.counts.tolist(), self.shares.tolist()
         rows = [
             {"label": label, "hex": color, "value": value, "pixels": pixels, "share": share}
@@ -112,7 +159,7 @@ class LabelledImage:
         return self.palette
 
     def save(self, path: PathLike) -> None:
-        """Write `image` as a TIFF, or as a PNG: indexed if that is exact, and `shown` for bands."""
+        """Write `image` as a TIFF, its shapes as an SVG, or a PNG, which is `shown` for bands."""
         with atomic_write(path) as stream:
             stream.write(self.encode(Path(path).suffix))
 
@@ -121,8 +168,30 @@ class LabelledImage:
         with atomic_write(path) as stream:
             stream.write(encode_image(self.label_picture, Path(path).suffix))
 
+    def save_sheet(self, path: PathLike) -> None:
+        """Write a paint-by-number sheet, as SVG."""
+        one_of("a sheet's extension", Path(path).suffix.lower(), (".svg",))
+        with atomic_write(path) as stream:
+            stream.write(self.encode_sheet())
+
+    def encode_sheet(self, note: str = "") -> bytes:
+        from imgquant.labels.sheet import encode_sheet
+
+        return encode_sheet(self.labels, self.hex, self.names, self._pixel_mm, note)
+
+    @property
+    def _pixel_mm(self) -> tuple[float, float] | None:
+        if (size := self.metadata.pixel_size) is None:
+            return None
+        millimetres = 1000 * METRES_PER_UNIT[size.unit]
+        return size.across * millimetres, size.down * millimetres
+
     def encode(self, suffix: str = ".png", note: str = "") -> bytes:
         """The bytes that `save` writes, with `note` stored among them."""
+        if one_of("a result's extension", suffix.lower(), SUFFIXES) == ".svg":
+            from imgquant.labels.svg import encode_svg
+
+            return encode_svg(self.labels, self.hex, self.names, self._pixel_mm, note)
         if suffix.lower() != ".png":
             return encode_image(self.picture, suffix, note)
         if self.look.is_bands:

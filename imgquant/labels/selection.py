@@ -1,5 +1,6 @@
 """Which pixels and bands count."""
 
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -9,13 +10,14 @@ from imgquant.color import check_unit_range, parse_color, white_level
 from imgquant.errors import ImgquantError, NoPixelsError
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_shown
+from imgquant.labels.units import with_scale
 from imgquant.options.labelling import Selection
 from imgquant.quality import extent, peak_value
 
 
 def working_picture(picture: Picture, options: Selection) -> Picture:
-    """The picture that is labelled: in sRGB, with only the chosen bands. Harmless to repeat."""
-    picture = picture.in_srgb()
+    """The picture that is labelled: in sRGB, at its scale, with the chosen bands. Safe to repeat."""
+    picture = replace(picture.in_srgb(), metadata=with_scale(picture.metadata, options.scale))
     return picture.with_bands(options.bands) if options.bands else picture
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from imgquant.errors import ImgquantError, one_of, real_number, whole_number
 from imgquant.options.base import Options, option, switch
+from imgquant.options.measuring import Measuring
 
 MAX_LABELS = 4096
 MAX_SMOOTHING = 100
@@ -51,8 +52,8 @@ def seed_option(group: str) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection(Options):
-    """Which pixels and bands count."""
+class Selection(Measuring):
+    """Which pixels and bands count, and how large a pixel is."""
 
     bands: tuple[int, ...] = option(
         (), _band_numbers, "Bands",
@@ -139,7 +140,7 @@ class SegmentOptions(Finishing, Selection, Fitting):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RegionOptions(Selection):
+class RegionOptions(Finishing, Selection):
     n: int | None = option(
         None, partial(whole_number, low=1, high=MAX_LABELS), "Regions",
         "Exactly so many, up to 4096.  [default: as many as the image seems to have]",

@@ -1,11 +1,11 @@
-"""The options of measuring: real units, and what counts as one object."""
+"""The option that gives areas real units."""
 
 import re
 import unicodedata
 from dataclasses import dataclass
 
 from imgquant.errors import ImgquantError
-from imgquant.options.base import Options, option, switch
+from imgquant.options.base import Options, option
 
 _UNITS = "nm", "um", "mm", "cm", "m", "km", "in", "ft"
 _MILLIMETRES_PER_INCH = 25.4
@@ -50,4 +50,3 @@ class Measuring(Options):
         None, _scale, "Measuring",
         "A pixel's size, as in 0.25um, or 600dpi.  [default: the file's calibration]", "SIZE",
     )  # fmt: skip
-    split: bool = option(False, switch, "Measuring", "Count touching round objects apart.")

@@ -28,8 +28,8 @@ def _figure(name: str, value: Any) -> Path:
     return file
 
 
-def figure_option(subject: str) -> Any:
-    return option(None, _figure, "Output", f"Draw {subject}: .png, .pdf or .svg.", "FILE")
+def figure_option(subject: str, group: str = "Output") -> Any:
+    return option(None, _figure, group, f"Draw {subject}: .png, .pdf or .svg.", "FILE")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,17 +67,26 @@ class LabelOutputs(Outputs):
         "in this folder.", "PATH",
     )  # fmt: skip
     format: str | None = option(
-        None, partial(one_of, choices=("png", "tif")), "Output",
-        "png, or tif, which holds a whole stack or a map.  [default: png; tif for floats]",
+        None, partial(one_of, choices=("png", "tif", "svg")), "Output",
+        "png; tif, for a stack or a map; or svg, for shapes.  [default: png; tif for floats]",
         "TYPE", str.lower,
     )  # fmt: skip
     labels: bool = option(False, switch, "More outputs", "An integer label image.")
     masks: bool = option(False, switch, "More outputs", "A mask for each label.")
     overlay: bool = option(False, switch, "More outputs", "The original, with outlines on it.")
+    sheet: bool = option(False, switch, "More outputs", "A paint-by-number sheet, as SVG.")
     csv: Path | None = option(
         None, path, "More outputs", "A table of the areas in all the inputs.", "FILE"
     )
-    figure: Path | None = figure_option("the originals beside their results")
+    figure: Path | None = figure_option("the originals beside their results", "More outputs")
+    objects: Path | None = option(
+        None, path, "Measuring", "A table with a row for each connected object.", "FILE"
+    )
+    split: bool = option(False, switch, "Measuring", "Count touching round objects apart.")
+
+    def check_together(self) -> None:
+        if self.split and not self.objects:
+            raise ImgquantError("split parts the objects of a table, so it needs objects")
 
 
 @dataclass(frozen=True, kw_only=True)

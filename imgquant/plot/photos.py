@@ -6,7 +6,7 @@ from PIL import Image
 from imgquant._types import Array
 from imgquant.errors import whole_number
 from imgquant.imagefile.display import to_display
-from imgquant.imagefile.read import ImageLike, as_picture
+from imgquant.imagefile.read import ImageLike, as_shown
 
 
 def as_rgb(image: ImageLike, side: int = 1024, *, enlarge: bool = False) -> Array:
@@ -15,7 +15,7 @@ def as_rgb(image: ImageLike, side: int = 1024, *, enlarge: bool = False) -> Arra
     It is shrunk to at most `side` pixels each way. With `enlarge`, a smaller one grows to that.
     """
     side = whole_number("side", side, 1)
-    photo = Image.fromarray(to_display(as_picture(image).in_srgb().pixels))
+    photo = Image.fromarray(to_display(as_shown(image).in_srgb()))
     scale = side / max(photo.size)
     if scale < 1 or enlarge:
         size = max(1, round(photo.width * scale)), max(1, round(photo.height * scale))

@@ -12,7 +12,7 @@ from matplotlib.collections import LineCollection
 from imgquant._types import Array
 from imgquant.errors import ImgquantError
 from imgquant.imagefile.display import thumbnail
-from imgquant.imagefile.read import ImageLike, as_picture
+from imgquant.imagefile.read import ImageLike, as_shown
 from imgquant.plot.canvas import COLORS, Figure, figure
 from imgquant.plot.images import compare
 
@@ -37,7 +37,7 @@ def keypoints(
         _, axes = figure()
     height, width = features.shape
     extent = -0.5, width - 0.5, height - 0.5, -0.5
-    axes.imshow(thumbnail(as_picture(image).in_srgb().pixels), extent=extent)
+    axes.imshow(thumbnail(as_shown(image).in_srgb()), extent=extent)
     outline = np.array([0, 1, 1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j, 1]) * PATCH_SPAN / 2
     frames = (features.sizes * np.exp(1j * features.angles))[chosen].reshape(-1, 1)
     corners = frames * outline
@@ -89,7 +89,7 @@ def _panel(place: int, match: "Match") -> tuple[str, Array]:
 
 
 def _preview(image: ImageLike) -> Array:
-    return thumbnail(as_picture(image).in_srgb().pixels, side=600)
+    return thumbnail(as_shown(image).in_srgb(), side=600)
 
 
 def _label(path: Path) -> str:

@@ -9,7 +9,7 @@ from PIL import Image
 from imgquant._types import Array
 from imgquant.errors import ImgquantError, whole_number
 from imgquant.imagefile.display import to_display
-from imgquant.imagefile.read import ImageLike, as_picture
+from imgquant.imagefile.read import ImageLike, as_shown
 
 DIMENSIONS = 128
 MAX_KEYPOINTS = 2500
@@ -111,12 +111,12 @@ def patches(image: ImageLike, features: Features, side: int = 32) -> Array:
 
 
 def to_grey(image: ImageLike) -> Image.Image:
-    picture = as_picture(image).in_srgb()
+    picture = as_shown(image).in_srgb()
     pixels = picture.pixels
-    if pixels.dtype != np.uint8:
+    if pixels.dtype != np.uint8 or picture.is_bands:
         # Cameras put 10 or 12 bits in a 16-bit file, which would leave 8 bits nearly black.
         span = (0, max(1, int(picture.color.max()))) if pixels.dtype == np.uint16 else None
-        pixels = to_display(pixels, span)
+        pixels = to_display(picture, span)
     shown = Image.fromarray(pixels)
     if picture.alpha is None:
         return shown.convert("L")

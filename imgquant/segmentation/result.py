@@ -31,7 +31,9 @@ class Segmentation(LabelledImage):
     def _band_means(self) -> Array:
         return self.means
 
-    def table(self) -> list[dict[str, Any]]:
-        """As for any `LabelledImage`, with each colour's `name`."""
-        rows = zip(super().table(), self.model.names, strict=True)
-        return [row | {"name": name} for row, name in rows]
+    @property
+    def names(self) -> list[str]:
+        return list(self.model.names)
+
+    def _rows(self) -> list[dict[str, Any]]:
+        return [row | {"name": name} for row, name in zip(super()._rows(), self.names, strict=True)]
