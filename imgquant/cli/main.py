@@ -15,7 +15,7 @@ import click
 
 from imgquant import __version__
 from imgquant._atomic import abandon_writes
-from imgquant.cli import classes, compress, demo, labelling, search, shrink
+from imgquant.cli import classes, compress, demo, gui, labelling, search, shrink
 from imgquant.cli.console import complain
 from imgquant.errors import ImgquantError, as_failure
 
@@ -70,6 +70,7 @@ def _abort(*_: object) -> None:
 
 for _command in (
     demo.demo,
+    gui.gui,
     labelling.segment,
     labelling.regions,
     classes.learn,

@@ -12,7 +12,16 @@ from imgquant.errors import ImgquantError, UsageError
 from imgquant.options.base import Declaration, Options
 from imgquant.options.outputs import Outputs
 
-_LAST_GROUPS = ("Leaving pixels out", "Bands", "Finishing", "Measuring", "Output", "More outputs", "Cluster", "Help")
+_LAST_GROUPS = (
+    "Leaving pixels out",
+    "Bands",
+    "Finishing",
+    "Measuring",
+    "Output",
+    "More outputs",
+    "Cluster",
+    "Help",
+)
 
 
 class _Command(click.Command):

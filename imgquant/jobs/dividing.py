@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from imgquant._types import Array
 from imgquant.errors import NoPixelsError, as_usage
 from imgquant.fingerprint import fingerprint
 from imgquant.imagefile.display import Look

@@ -16,7 +16,7 @@ _PANEL_PIXELS = 640
 
 
 def figure_rows(name: str, picture: Picture, results: list[LabelledImage]) -> list[list[Panel]]:
-    """The original, its results, and their labels in false colours: beside one, or below several."""
+    """The original, its results, and their labels in false colours: beside one, below several."""
     title = "".join(letter if letter.isprintable() else "?" for letter in name)
     original = thumbnail(picture, side=_PANEL_PIXELS)
     span = None if picture.pixels.dtype.kind != "f" else display_span(picture.color)

@@ -8,20 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from imgquant._kernels.threads import map_chunks
-from imgquant._types import Array
 from imgquant.fingerprint import fingerprint
 from imgquant.imagefile.display import to_display
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import Frames, open_frames
-from imgquant.jobs.labelfiles import LabelFiles, Page
 from imgquant.jobs.figures import Panel, figure_rows
+from imgquant.jobs.labelfiles import LabelFiles, Page
 from imgquant.jobs.masks import mask_for
 from imgquant.jobs.reports import LabelReport, Outcome, Row
 from imgquant.jobs.targets import Target
 from imgquant.labels.result import LabelledImage
 from imgquant.labels.selection import working_picture
-from imgquant.options.labelling import RegionOptions, SegmentOptions
 from imgquant.options.classes import ClassifyOptions
+from imgquant.options.labelling import RegionOptions, SegmentOptions
 from imgquant.options.outputs import LabelOutputs
 
 _BULKY_PIXELS = 1 << 23  # Larger results are written one at a time, unless they are indexed.
@@ -105,11 +104,11 @@ class LabelJob:
         with open_frames(target.input.source) as frames:
             mask = mask_for(target, self.outputs.mask, self.mask)
             # An overlay numbers the objects if there is a table of them.
-            numbering = self.outputs.overlay and self.outputs.objects and ("objects", self.outputs.split)
-            origin = fingerprint(target.digest(), mask, numbering or None)
-            files = LabelFiles(
-                target, self.outputs, len(frames), origin
+            numbering = (
+                self.outputs.overlay and self.outputs.objects and ("objects", self.outputs.split)
             )
+            origin = fingerprint(target.digest(), mask, numbering or None)
+            files = LabelFiles(target, self.outputs, len(frames), origin)
             needs_results = self.details or target.is_pictured
             if not needs_results and (kept := files.finished(self.method.variants())):
                 return Labelled(Outcome(target.input.name, outputs=kept, skipped=True))
@@ -135,7 +134,9 @@ class LabelJob:
             if frame == 0:
                 done.outcome.remarks.extend(files.losses(picture))
                 if files.target.is_pictured:
-                    done.panels = figure_rows(files.target.input.path.name, picture, [*results.values()])
+                    done.panels = figure_rows(
+                        files.target.input.path.name, picture, [*results.values()]
+                    )
             del picture  # Writing takes as much memory again.
             if not files.is_stack:
                 yield frame, held
@@ -149,15 +150,21 @@ class LabelJob:
         """Do all that needs the picture: measure the objects, and draw the overlay."""
         outputs, objects = self.outputs, None
         if outputs.objects:
-            objects = result.objects(picture, min_size=self.method.options.min_size, split=outputs.split)
-            place = {"input": files.target.input.name, "frame": frame + 1} | self.method.keys(result)
+            objects = result.objects(
+                picture, min_size=self.method.options.min_size, split=outputs.split
+            )
+            place = {"input": files.target.input.name, "frame": frame + 1} | self.method.keys(
+                result
+            )
             done.objects += [place | row for row in objects.table(result.names, picture.bands)]
         if not outputs.overlay:
             return Page(result, None)
         from imgquant.labels.overlay import numbered, outlined
 
         shown = to_display(picture)
-        return Page(result, outlined(shown, result.labels) if objects is None else numbered(shown, objects))
+        return Page(
+            result, outlined(shown, result.labels) if objects is None else numbered(shown, objects)
+        )
 
     def _write(
         self, files: LabelFiles, first: int, results: dict[Variant, list[Page]], done: Labelled
@@ -209,5 +216,3 @@ def _pooled_means(rows: tuple[Row, ...]) -> Row:
     mean = [float(f"{part:.6g}") for part in np.average(values, axis=0, weights=weights)]
     bands = [key for key in rows[0] if key.startswith("band_")]
     return {"value": mean} | dict(zip(bands, mean, strict=False))
-
-

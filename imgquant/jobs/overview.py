@@ -8,7 +8,6 @@ from pathlib import Path
 from imgquant.errors import UsageError
 from imgquant.fingerprint import fingerprint
 from imgquant.imagefile.read import as_picture
-from imgquant.labels.result import SUFFIXES
 from imgquant.jobs.figures import Panel
 from imgquant.jobs.inputs import Found
 from imgquant.jobs.labelling import LabelJob, Labelled, Method
@@ -17,6 +16,7 @@ from imgquant.jobs.plan import Plan
 from imgquant.jobs.reports import Kind, Outcome, Row
 from imgquant.jobs.run import Run
 from imgquant.jobs.targets import Target
+from imgquant.labels.result import SUFFIXES
 from imgquant.labels.table import encode_table
 from imgquant.options.outputs import LabelOutputs
 
@@ -63,10 +63,10 @@ class LabelRun(Run[Kind]):
         """Refuse now, and not after all the work."""
         options, guard = self._options, self._plan.guard
         for target in self._plan.targets[:1]:
-            if target.stream and (options.labels or options.masks or options.overlay or options.sheet):
-                raise UsageError(
-                    "a stream takes one file: for more outputs, give -o a name"
-                )
+            if target.stream and (
+                options.labels or options.masks or options.overlay or options.sheet
+            ):
+                raise UsageError("a stream takes one file: for more outputs, give -o a name")
             if (
                 target.suffix
                 and options.format
@@ -109,7 +109,9 @@ class LabelRun(Run[Kind]):
             from imgquant.plot import canvas
             from imgquant.plot.labels import compare_labels
 
-            drawing = canvas.encode(compare_labels(panels), options.figure.suffix, self._figure_note)
+            drawing = canvas.encode(
+                compare_labels(panels), options.figure.suffix, self._figure_note
+            )
             guard.write(options.figure, drawing, self._figure_note)
 
     def _take(self, done: Labelled) -> None:

@@ -61,7 +61,9 @@ def segment(
             method = _Clustering(_checked_ks(k, checked), checked)
         else:
             palette = palettefile.as_palette(source).updated(options)
-            method = _Clustering((len(palette),), palette.options.updated(options), {len(palette): palette})
+            method = _Clustering(
+                (len(palette),), palette.options.updated(options), {len(palette): palette}
+            )
         if outputs.save_palette:
             one_of(
                 "a palette's extension", outputs.save_palette.suffix.lower(), palettefile.SUFFIXES

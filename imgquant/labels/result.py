@@ -10,12 +10,12 @@ from imgquant._atomic import atomic_write
 from imgquant._kernels.threads import lazy
 from imgquant._types import Array, PathLike
 from imgquant.color import at_depth, white_level
-from imgquant.imagefile.display import Look
-from imgquant.imagefile.picture import Metadata, Picture, strips, with_alpha
-from imgquant.imagefile.write import encode_image, encode_indexed_png, encode_png, encode_preview
 from imgquant.errors import ImgquantError, one_of, whole_number
+from imgquant.imagefile.display import Look
 from imgquant.imagefile.metadata import METRES_PER_UNIT
+from imgquant.imagefile.picture import Metadata, Picture, strips, with_alpha
 from imgquant.imagefile.read import ImageLike, as_picture
+from imgquant.imagefile.write import encode_image, encode_indexed_png, encode_png, encode_preview
 from imgquant.labels.units import area_columns
 from imgquant.options.base import switch
 
@@ -126,7 +126,9 @@ class LabelledImage:
         """
         from imgquant.labels.objects import find_objects  # Most runs need none of its kernels.
 
-        picture = as_picture(image, self.alpha is not None if isinstance(image, np.ndarray) else None)
+        picture = as_picture(
+            image, self.alpha is not None if isinstance(image, np.ndarray) else None
+        )
         if picture.pixels.shape[:2] != self.labels.shape:
             raise ImgquantError("this is not the image that was labelled: its size differs")
         picture = picture.in_srgb()

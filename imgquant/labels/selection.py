@@ -16,7 +16,7 @@ from imgquant.quality import extent, peak_value
 
 
 def working_picture(picture: Picture, options: Selection) -> Picture:
-    """The picture that is labelled: in sRGB, at its scale, with the chosen bands. Safe to repeat."""
+    """What is labelled: in sRGB, at its scale, with the chosen bands. Harmless to repeat."""
     picture = replace(picture.in_srgb(), metadata=with_scale(picture.metadata, options.scale))
     return picture.with_bands(options.bands) if options.bands else picture
 

@@ -20,10 +20,12 @@ def save_table(results: Mapping[str, LabelledImage], path: PathLike) -> None:
 
 
 def encode_table(rows: Iterable[Mapping[str, Any]], columns: Iterable[str] = ()) -> bytes:
-    """CSV in UTF-8, with the mark by which Excel knows that. With no rows, it has only `columns`."""
+    """CSV in UTF-8, with the mark that tells Excel so. With no rows, it has only `columns`."""
     rows = list(rows)
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row) or columns))
+    writer = csv.DictWriter(
+        text, list(dict.fromkeys(key for row in rows for key in row) or columns)
+    )
     writer.writeheader()
     writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
     return text.getvalue().encode("utf-8-sig", "backslashreplace")

@@ -53,7 +53,9 @@ def segment(
     """
     if palette is not None and k is None:
         model = as_palette(palette).updated(options)
-        return Segmenter(as_picture(image, alpha), mask, model.options.updated(options)).apply(model)
+        return Segmenter(as_picture(image, alpha), mask, model.options.updated(options)).apply(
+            model
+        )
     if k is None or palette is not None:
         raise ImgquantError("give either k, the number of clusters, or a palette")
     return Segmenter(as_picture(image, alpha), mask, SegmentOptions().updated(options)).segment(k)
