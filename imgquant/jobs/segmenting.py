@@ -47,8 +47,8 @@ def segment(
         **options: Those of the command, such as `output="out"` or `space="lab"`.
     """
     outputs = SegmentOutputs.taken_from(options)
-    if outputs.palette is not None and (k is not None or outputs.shared):
-        raise UsageError("--palette gives the colours, so it cannot go with -k or --shared")
+    if outputs.palette is not None and k is None and outputs.shared:
+        raise UsageError("--palette is shared already; add -k to choose some of its colours")
     source = outputs.palette
     is_file = isinstance(source, Path) or (
         isinstance(source, str) and palettefile.names_a_file(source)
@@ -64,6 +64,8 @@ def segment(
             method = _Clustering(
                 (len(palette),), palette.options.updated(options), {len(palette): palette}
             )
+            if k is not None:
+                method = _Clustering(_checked_ks(k, SegmentOptions()), method.options, {}, palette)
         if outputs.save_palette:
             one_of(
                 "a palette's extension", outputs.save_palette.suffix.lower(), palettefile.SUFFIXES
@@ -90,17 +92,22 @@ def _checked_ks(k: Any, options: SegmentOptions) -> tuple[ClusterCount, ...]:
 
 @dataclass(frozen=True)
 class _Clustering(Method):
-    """With `palettes`, one for each K, it applies those; otherwise each file gets its own."""
+    """With `palettes`, one for each K, it applies those; otherwise each file gets its own.
+
+    With a `stock`, palettes are chosen from its colours.
+    """
 
     ks: tuple[ClusterCount, ...]
     options: SegmentOptions
     palettes: Mapping[ClusterCount, Palette] = field(default_factory=dict)
+    stock: Palette | None = None
 
     def variants(self) -> list[Variant]:
         return [] if "auto" in self.ks else [self._variant(k, int(k)) for k in self.ks]
 
     def _variant(self, asked: ClusterCount, k: int) -> Variant:
-        return Variant(f".k{k}", fingerprint(self.options, k, self.palettes.get(asked)))
+        palette = self.palettes.get(asked, self.stock)
+        return Variant(f".k{k}", fingerprint(self.options, asked, palette))
 
     def labeller(self, frames: Frames, mask: Picture | None) -> Labeller:
         palettes = self.palettes
@@ -111,7 +118,9 @@ class _Clustering(Method):
             try:
                 segmenter = Segmenter(picture, mask, self.options)
                 results = {
-                    k: segmenter.apply(palettes[k], k) if palettes else segmenter.segment(k)
+                    k: segmenter.apply(palettes[k], k)
+                    if palettes
+                    else segmenter.segment(k, self.stock)
                     for k in self.ks
                 }
             except NoPixelsError:
@@ -136,7 +145,9 @@ class _Clustering(Method):
 
     def fit(self, parts: Iterable[Samples]) -> dict[ClusterCount, Palette]:
         samples, options = pool(parts, self.options.seed), self.options
-        return {k: fit_samples(samples, k, options).remembering(options) for k in self.ks}
+        return {
+            k: fit_samples(samples, k, options, self.stock).remembering(options) for k in self.ks
+        }
 
 
 class _SegmentRun(LabelRun[SegmentReport]):

@@ -115,6 +115,9 @@ class Fitting(Options):
         (), _colors, "Palettes",
         "Keep this colour in the palette. Repeatable.", "COLOUR", repeats=True,
     )  # fmt: skip
+    accents: bool = option(
+        False, switch, "Palettes", "Give rare hues more say. Best with --space lab."
+    )  # fmt: skip
     seed: int = seed_option("Clusters")
 
     def check_together(self) -> None:

@@ -93,12 +93,13 @@ class LabelOutputs(Outputs):
 class SegmentOutputs(LabelOutputs):
     palette: Any = option(
         None, lambda _, palette: palette, "Palettes",
-        "Apply a palette file or '#rrggbb,...' instead of fitting.", "FILE|COLOURS",
+        "Apply a palette file or '#rrggbb,...'. With -k, choose the best K of it.", "FILE|COLOURS",
     )  # fmt: skip
     shared: bool = option(False, switch, "Palettes", "Fit one palette to all the inputs.")
     save_palette: Path | None = option(
         None, path, "Palettes",
-        "Store the palette and its options as .json, or its colours as .gpl.", "FILE",
+        "Store the palette and its options as .json, or its colours as .gpl, .ase, .css, .hex, "
+        ".txt or .png.", "FILE",
     )  # fmt: skip
 
 

@@ -1,5 +1,6 @@
 """Fitting a palette to samples."""
 
+from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,8 +13,10 @@ from imgquant.cluster.tiles import Tiles
 from imgquant.color import as_dtype, brightness, check_unit_range, parse_color
 from imgquant.errors import ImgquantError, whole_number
 from imgquant.options.labelling import MAX_LABELS, Fitting
+from imgquant.palettes.accents import with_accents
 from imgquant.palettes.embedding import Embedding
 from imgquant.palettes.features import Features
+from imgquant.palettes.inks import find_inks
 from imgquant.palettes.palette import Palette
 from imgquant.palettes.samples import Samples, Totals, fits_histogram
 
@@ -43,13 +46,36 @@ class Fit(NamedTuple):
     measured: tuple[Array, Totals] | None = None
 
 
-def fit_samples(samples: Samples, k: ClusterCount, options: Fitting) -> Palette:
-    """The palette of `k` colours, or of every colour if there are fewer, from dark to light."""
-    return fit_and_measure(samples, k, options).palette
+def fit_samples(
+    samples: Samples, k: ClusterCount, options: Fitting, stock: Palette | None = None
+) -> Palette:
+    """The palette of `k` colours, or of every colour if there are fewer, from dark to light.
+
+    With a `stock`, they are the best of its colours, in its order.
+    """
+    return fit_and_measure(samples, k, options, stock).palette
 
 
-def fit_and_measure(samples: Samples, k: ClusterCount, options: Fitting) -> Fit:
+def fit_and_measure(
+    samples: Samples, k: ClusterCount, options: Fitting, stock: Palette | None = None
+) -> Fit:
     """As `fit_samples`, keeping what would otherwise take another pass over the samples."""
+    if isinstance(k, str) and k == "auto" and (inks := find_inks(samples, AUTO_KS[-1])) is not None:
+        if not (stock or options.pin or options.spatial):
+            inks = inks[np.argsort(brightness(inks), kind="stable")]
+            embedding = Embedding.fitted(samples, options)
+            centers: Array = embedding.embed(inks).astype(embedding.precision)
+            return Fit(Palette(inks, ("",) * len(inks), embedding, centers, look=samples.look))
+        k = max(len(inks), len(options.pin))
+    if options.accents:  # The weights are no counts of pixels, so nothing measured is kept.
+        return Fit(fit_samples(with_accents(samples), k, replace(options, accents=False), stock))
+    if stock:
+        from imgquant.palettes.stock import best_of_stock
+
+        if isinstance(k, str) and k == "auto":
+            k = _choose_k(Features(samples, Embedding.fitted(samples, options)), options.seed)
+        return Fit(best_of_stock(samples, stock, k, options.seed))
+
     pinned = np.array([parse_color(color) for color in options.pin], np.uint8).reshape(-1, 3)
     if len(pinned):
         if len(samples.bands) > 1:

@@ -46,7 +46,10 @@ class Palette:
         rule: Fitting | None = None,
         look: Look | None = None,
     ) -> Self:
-        """From colours as "#rrggbb", names or 8-bit triples, or from a `Segmentation.palette`."""
+        """From colours as "#rrggbb", names or 8-bit triples, or from an array (k, C).
+
+        Colours alone do not repeat a result that was fitted in another space: its `model` does.
+        """
         rule = rule or Fitting()
         if not 1 <= len(colors) <= MAX_LABELS:
             raise ImgquantError(f"a palette has 1 to {MAX_LABELS:,} colours, not {len(colors):,}")

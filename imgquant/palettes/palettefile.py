@@ -1,11 +1,11 @@
-"""Palettes as files: our own JSON, GIMP's .gpl, and lists of hex colours."""
+"""Palettes as files: our own JSON, and the swatches of other programs."""
 
 import json
 import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
@@ -17,11 +17,21 @@ from imgquant.errors import ImgquantError, naming, one_of, real_number, whole_nu
 from imgquant.imagefile.display import Look
 from imgquant.imagefile.read import open_input
 from imgquant.options.labelling import SegmentOptions, Selection
+from imgquant.palettes.edits import checksum, following_edits
 from imgquant.palettes.embedding import Embedding
 from imgquant.palettes.palette import Palette
 from imgquant.palettes.swatches import SWATCH_SUFFIXES, encode_swatches, read_swatches
 
-PaletteLike: TypeAlias = Palette | PathLike | Sequence[Color] | Array
+
+@runtime_checkable
+class HasModel(Protocol):
+    """The result of `segment`."""
+
+    @property
+    def model(self) -> Palette: ...
+
+
+PaletteLike: TypeAlias = Palette | HasModel | PathLike | Sequence[Color] | Array
 
 FORMAT_VERSION = 2  # It adds `bands`, `white` and `gains`. A palette with none is written as 1.
 SUFFIXES = (".json", *SWATCH_SUFFIXES)
@@ -29,9 +39,11 @@ _MAX_BYTES = 1 << 26  # Enough for 4,096 clusters in 256 bands.
 
 
 def as_palette(source: PaletteLike) -> Palette:
-    """A palette from a file, from "#rrggbb,#rrggbb", or from a list of colours."""
+    """A palette from a result, from a file, from "#rrggbb,#rrggbb", or from a list of colours."""
     if isinstance(source, Palette):
         return source
+    if isinstance(source, HasModel):
+        return source.model
     if isinstance(source, str) and not names_a_file(source):
         return Palette.of(re.findall(r"[^,;\s]+", source))
     return read_palette(source) if isinstance(source, str | os.PathLike) else Palette.of(source)
@@ -43,22 +55,24 @@ def names_a_file(text: str) -> bool:
 
 
 def read_palette(path: PathLike) -> Palette:
-    """Read a saved palette, a GIMP palette, or hex colours, each perhaps followed by a name."""
+    """Read a saved palette, another program's, a list or table of colours, or an image of them."""
     with naming(path):
         with open_input(path) as stream:
             data = stream.read(_MAX_BYTES + 1)
         if len(data) > _MAX_BYTES:
-            raise ImgquantError("too large to be a palette")
+            raise ImgquantError(f"too large to be a palette: the limit is {_MAX_BYTES >> 20} MiB")
         if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
             return _from_json(data)
-        entries = read_swatches(data)
+        entries = read_swatches(
+            data, Path(path).suffix if isinstance(path, str | os.PathLike) else ""
+        )
         return Palette.of([color for color, _ in entries], [name for _, name in entries])
 
 
-def save_palette(palette: Palette, path: PathLike) -> None:
-    """Write `palette` whole as JSON or, if the name ends in .gpl, its colours for GIMP."""
+def save_palette(palette: PaletteLike, path: PathLike) -> None:
+    """Write a palette whole as .json, or its colours as .gpl, .ase, .css, .hex, .txt or .png."""
     with atomic_write(path) as stream:
-        stream.write(encode_palette(palette, Path(path)))
+        stream.write(encode_palette(as_palette(palette), Path(path)))
 
 
 def encode_palette(palette: Palette, path: Path) -> bytes:
@@ -80,6 +94,7 @@ def encode_palette(palette: Palette, path: Path) -> bytes:
         "whitening": None if metric.whitening is None else metric.whitening.tolist(),
         "colors": [
             {"name": name, "hex": color, "value": value.tolist(), "center": center.tolist()}
+            | {"checksum": checksum(value)}
             for color, name, value, center in entries
         ],
     }
@@ -127,6 +142,7 @@ def _from_document(document: dict[str, Any]) -> Palette:
     if scale and not settings.spatial:
         raise ValueError("it has a position scale, but no spatial weight")
     if not look.is_bands and [entry["hex"] for entry in entries] != look.hex(listed.colors):
-        raise ImgquantError("a hex colour was edited; to change colours, list them in a text file")
+        raise ImgquantError("a colour's hex and value differ: one was edited, so edit both")
     names = tuple(str(entry["name"]) for entry in entries)
-    return Palette(listed.colors, names, embedding, centers, look=look).remembering(settings)
+    saved = Palette(listed.colors, names, embedding, centers, look=look).remembering(settings)
+    return following_edits(saved, [entry.get("checksum") for entry in entries])

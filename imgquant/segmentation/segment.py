@@ -44,20 +44,19 @@ def segment(
     Args:
         image: An array (H, W[, C]), a Pillow image or a path. Transparent pixels are left out.
         k: The number of clusters, up to 4,096, or "auto". Labels run from dark to light.
-        palette: Instead of `k`, a palette to apply, in its own order: a `Palette`, a palette file,
-            or colours as a list or as "#rrggbb,#rrggbb".
+        palette: A palette to apply, in its own order: an earlier result, a `Palette`, a palette
+            file, or colours as a list or as "#rrggbb,#rrggbb". With `k`, its best `k` colours.
         mask: An image or array (H, W). Pixels where it is black, or False, are left out.
         alpha: Whether the last channel is alpha. By default that of two or four is, and five or
             more are bands.
         **options: Those of the command, such as `space="lab"` or `min_size=50`.
     """
-    if palette is not None and k is None:
+    if palette is not None:
         model = as_palette(palette).updated(options)
-        return Segmenter(as_picture(image, alpha), mask, model.options.updated(options)).apply(
-            model
-        )
-    if k is None or palette is not None:
-        raise ImgquantError("give either k, the number of clusters, or a palette")
+        segmenter = Segmenter(as_picture(image, alpha), mask, model.options.updated(options))
+        return segmenter.apply(model) if k is None else segmenter.segment(k, model)
+    if k is None:
+        raise ImgquantError("give k, the number of clusters, or a palette, or both")
     return Segmenter(as_picture(image, alpha), mask, SegmentOptions().updated(options)).segment(k)
 
 
@@ -141,11 +140,11 @@ class Segmenter:
             raise ImgquantError("dither is for colours, but this image has bands")
         self._latest: Fit | None = None
 
-    def segment(self, k: ClusterCount) -> Segmentation:
-        return self.apply(self.fit(k), k)
+    def segment(self, k: ClusterCount, stock: Palette | None = None) -> Segmentation:
+        return self.apply(self.fit(k, stock), k)
 
-    def fit(self, k: ClusterCount) -> Palette:
-        palette, measured = fit_and_measure(self.samples, k, self.options)
+    def fit(self, k: ClusterCount, stock: Palette | None = None) -> Palette:
+        palette, measured = fit_and_measure(self.samples, k, self.options, stock)
         self._latest = fit = Fit(palette.remembering(self.options), measured)
         return fit.palette
 

@@ -148,7 +148,7 @@ def test_the_date_and_resolution_stay_and_the_position_goes(cli, photo):
         "segment photo.png -k 0",
         "segment photo.png -k two",
         "segment photo.png -o one.png",
-        "segment photo.png -k 2 --palette red,blue",
+        "segment photo.png --shared --palette red,blue",
         "segment photo.png --palette #12345",
         "segment photo.png --spatial nan",
         "segment photo.png --figure a.doc",
