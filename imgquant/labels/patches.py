@@ -20,8 +20,15 @@ def connected_patches(labels: Array) -> tuple[Array, int]:
 def patch_labels(patches: Array, count: int, labels: Array) -> Array:
     """The label (count + 1,) int32 of each of the `patches` (H, W) of `labels` (H, W)."""
     owners = np.zeros(count + 1, labels.dtype)
-    owners[patches.ravel()] = labels.ravel()
+    owners[patches] = labels
     return owners.astype(np.int32)
+
+
+def patch_sizes(patches: Array, count: int) -> Array:
+    """The pixels (count + 1,) in each of `patches` (H, W), with no wide copy as in `bincount`."""
+    sizes = np.zeros(count + 1, np.int64)
+    _count_pixels(patches, sizes)
+    return sizes
 
 
 def as_bands(picture: Array) -> Array:
@@ -81,6 +88,13 @@ def _number_patches(image: Array, parents: Array, rows: Array) -> int:
         for x in range(width):
             image[y, x] = parents[u(image[y, x])]
     return count
+
+
+@kernel
+def _count_pixels(patches: Array, sizes: Array) -> None:
+    for y in range(patches.shape[0]):
+        for x in range(patches.shape[1]):
+            sizes[u(patches[y, x])] += 1
 
 
 @kernel

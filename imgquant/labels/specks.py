@@ -15,6 +15,7 @@ from imgquant.labels.patches import (
     connected_patches,
     find_root,
     patch_labels,
+    patch_sizes,
 )
 
 __all__ = ["absorb_specks", "connected_patches"]
@@ -38,7 +39,7 @@ def absorb_specks(
         picture: (H, W[, C]) the colour of each pixel. By default, that of its label.
     """
     patches, count = connected_patches(labels)
-    sizes = np.bincount(patches.ravel(), minlength=count + 1)
+    sizes = patch_sizes(patches, count)
     owners = patch_labels(patches, count, labels)
     if count < 2 or sizes[1:].min() >= min_size:
         return labels.copy()
@@ -56,7 +57,7 @@ def absorb_specks(
         limit *= _PRICE_STEP
     while not np.array_equal(roots, grandparents := roots[roots]):
         roots = grandparents
-    return owners[roots].astype(labels.dtype).take(patches)
+    return owners[roots].astype(labels.dtype)[patches]
 
 
 def _colors(

@@ -57,7 +57,7 @@ def encode_svg(
     backing = ""
     if count > 1:
         clip = None if labels.all() else _silhouette(borders, curves)
-        backing = _backing(used.tolist(), colors, max(height, width), clip)
+        backing = _backing(used.tolist(), colors, labels.shape, clip)
     size_mm = None if pixel_mm is None else (width * pixel_mm[0], height * pixel_mm[1])
     return document(backing + "".join(layers), width, height, size_mm, note)
 
@@ -112,20 +112,24 @@ def _silhouette(borders: Borders, curves: Curves) -> bytes:
     return path_text(curves, sides, bounds, np.arange(len(bounds) - 1), close=True)
 
 
-def _backing(used: list[int], colors: Sequence[str], side: int, clip: bytes | None) -> str:
+def _backing(
+    used: list[int], colors: Sequence[str], shape: tuple[int, ...], clip: bytes | None
+) -> str:
     """Slightly wider clones of the layers, to lie under them.
 
     Where two anti-aliased shapes share a pixel, renderers let up to a quarter of what is behind
     show through. That is then one of their own colours, and not a hairline of the page's.
     """
-    width = round(UNITS * max(_BACKING_PIXELS, _BACKING_SHARE * side))
+    width = round(UNITS * max(_BACKING_PIXELS, _BACKING_SHARE * max(shape)))
     clones = "".join(
         f'<use xlink:href="#label{label}" stroke="{colors[label - 1]}"/>\n' for label in used
     )
     group = f'<g id="backing" stroke-width="{width}" stroke-linejoin="round"'
     if clip is None:
-        return f"{group}>\n{clones}</g>\n"
+        # Some renderers leave pinholes at tight bends of a wide line, which a ground covers.
+        ground = f'<rect width="{shape[1]}" height="{shape[0]}" fill="{colors[used[-1] - 1]}"/>'
+        return f"{group}>\n{ground}\n{clones}</g>\n"
     return (
         f'<clipPath id="silhouette">{path_element(clip)}</clipPath>\n'
-        f'{group} clip-path="url(#silhouette)">\n{clones}</g>\n'
+        f'{group} clip-path="url(#silhouette)" style="isolation:isolate">\n{clones}</g>\n'
     )
