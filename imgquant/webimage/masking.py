@@ -8,9 +8,8 @@ from imgquant._types import Array
 
 CELL = 4
 
-_FINE_FLOOR, _COARSE_FLOOR = 10.0, 20.0
-_FINE_POWER, _COARSE_POWER = 0.3, 0.3
-_SPREAD = 0
+# Error starts to be hidden at these variances of luma: within a cell, and between nearby cells.
+_FINE_VARIANCE, _COARSE_VARIANCE = 3.0, 20.0
 
 
 def visibility(rgba: Array) -> Array:
@@ -25,14 +24,15 @@ def visibility(rgba: Array) -> Array:
     map_chunks(measure, moments.shape[1], (1 << 16) // moments.shape[2] + 1)
     mean, square = moments
     fine = (square - mean * mean).clip(0)
-    coarse = (_blur(mean * mean, 2) - _blur(mean, 2) ** 2).clip(0)
-    weights = (1 + fine / _FINE_FLOOR) ** -_FINE_POWER
-    weights *= (1 + coarse / _COARSE_FLOOR) ** -_COARSE_POWER
-    return _blur(weights, _SPREAD)
+    coarse = (_blur(mean * mean) - _blur(mean) ** 2).clip(0)
+    masking = (1 + fine / _FINE_VARIANCE) * (1 + coarse / _COARSE_VARIANCE)
+    # The power -5/16, by square roots, which every processor rounds alike.
+    fourth_root = np.sqrt(np.sqrt(masking))
+    return np.asarray(1 / (fourth_root * np.sqrt(np.sqrt(fourth_root))))
 
 
-def _blur(plane: Array, times: int) -> Array:
-    for _ in range(times):
+def _blur(plane: Array) -> Array:
+    for _ in range(2):
         plane = np.pad(plane, 1, "edge")
         plane = plane[:-2] + plane[1:-1] + plane[2:]
         plane = (plane[:, :-2] + plane[:, 1:-1] + plane[:, 2:]) / 9

@@ -6,18 +6,20 @@ from typing import Self
 
 import numpy as np
 
-from imgquant._kernels.compile import kernel
+from imgquant._kernels.compile import kernel, u
+from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.color import at_depth, check_unit_range
 from imgquant.errors import ImgquantError
 from imgquant.imagefile.animation import Timing, read_timing
 from imgquant.imagefile.metadata import Metadata
-from imgquant.imagefile.picture import MAX_PIXELS, Picture, strips
+from imgquant.imagefile.picture import MAX_PIXELS, Picture
 from imgquant.imagefile.read import open_frames
-from imgquant.webimage.space import CLEAR
+from imgquant.webimage.space import CLEAR, OPAQUE
 
 # Keeping a profile keeps the colours that sRGB lacks. Beyond this, it is not worth its bytes.
 _MAX_PROFILE_BYTES = 4000
+_PIXELS_PER_TASK = 1 << 19
 _MAX_ANIMATED_PIXELS = MAX_PIXELS // 2  # All the frames are held at once, and twice over.
 
 
@@ -39,12 +41,14 @@ class Original:
         check_unit_range(picture.pixels)
         pixels = np.atleast_3d(picture.pixels)
         frames = np.empty((1, *pixels.shape[:2]), np.uint32)
-        for rows in strips(*pixels.shape[:2]):
-            strip = pixels[rows]
-            if strip.dtype.kind == "f":
-                strip = np.nan_to_num(strip)
-            strip = np.require(at_depth(strip, np.uint8), requirements=["C", "W"])
-            _pack(strip.reshape(-1, strip.shape[2]), frames[0, rows].reshape(-1))
+
+        def convert(start: int, stop: int) -> None:
+            strip = pixels[start:stop]
+            strip = at_depth(np.nan_to_num(strip) if strip.dtype.kind == "f" else strip, np.uint8)
+            samples = np.require(strip, requirements=["C", "W"]).reshape(-1)
+            _pack(samples, strip.shape[2], frames[0, start:stop].reshape(-1))
+
+        map_chunks(convert, len(pixels), _PIXELS_PER_TASK // pixels.shape[1] + 1)
         return cls(frames, picture.profile, picture.metadata)
 
     @classmethod
@@ -73,11 +77,16 @@ def _has_useful_profile(picture: Picture) -> bool:
 
 
 @kernel
-def _pack(samples: Array, packed: Array) -> None:
-    """From `samples` (n, C) of grey or RGB, with or without alpha."""
-    channels = samples.shape[1]
-    step = 1 if channels >= 3 else 0
+def _pack(samples: Array, channels: int, packed: Array) -> None:
+    """From flat `samples` of grey or RGB, with or without alpha."""
+    if channels == 3:  # The usual case, in a loop that vectorises.
+        for i in range(len(packed)):
+            red, green, blue = samples[u(3 * i)], samples[u(3 * i + 1)], samples[u(3 * i + 2)]
+            packed[i] = red | (green << 8) | (blue << 16) | OPAQUE
+        return
+    step = 1 if channels == 4 else 0
     for i in range(len(packed)):
-        alpha = 255 if channels % 2 else samples[i, channels - 1]
-        color = samples[i, 0] | (samples[i, step] << 8) | (samples[i, 2 * step] << 16)
+        at = i * channels
+        alpha = 255 if channels == 1 else samples[u(at + channels - 1)]
+        color = samples[u(at)] | (samples[u(at + step)] << 8) | (samples[u(at + 2 * step)] << 16)
         packed[i] = color | (alpha << 24) if alpha else CLEAR

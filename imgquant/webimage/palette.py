@@ -18,12 +18,13 @@ _GRAPHIC_SAMPLES = 1 << 18  # Most of these fall on flat areas, and the rest rep
 _NEARLY_OPAQUE = 252 << 24
 _OPAQUE_GAP = 60.0  # Keeps opaque colours out of the clusters of translucent ones.
 # Lightness mixes unseen from two nearby entries, but hue does so poorly: it gets finer steps.
-_CHROMA = 4.1
-_LARGE_SHARE = 0.01
-_PHOTO_BITS, _GRAPHIC_BITS, _ENTRY_BITS = 0.3, 1.0, 60.0
-_LADDER_STEP = 0.8
+_HUE_SCALE = np.array([[1], [4], [4], [1]], np.float32)
+_LARGE_SHARE = 0.01  # Of the image, for a flat area.
+
+# What colours cost: bits a pixel for twice as many, and bits for each one's entry and its code.
+_PHOTO_BITS, _GRAPHIC_BITS, _ENTRY_BITS = 0.3, 0.5, 60.0
+_LADDER_STEP = 0.8  # Each smaller palette that is tried has this share of the colours.
 _TOL = 1e-2
-_WEIGHT_POWER = 1.0
 
 
 class Palette(NamedTuple):
@@ -43,9 +44,8 @@ class PaletteFit:
     """
 
     def __init__(self, source: Source, most: int, needs_clear: bool) -> None:
-        self._source, self._needs_clear = source, needs_clear
+        self.source, self._needs_clear = source, needs_clear
         self._axes = AXES if source.has_alpha else ALPHA
-        self._scale = np.array([[1], [_CHROMA], [_CHROMA], [1]], np.float32)
         self._rng = np.random.default_rng(0)
         self._pinned = self._pins(most - needs_clear)
         colors, weights = self._sample()
@@ -63,13 +63,13 @@ class PaletteFit:
         run, pinned = self._ladder[rung], self._pinned
         planes = np.full((AXES, len(run.centers)), 255 * ALPHA_SCALE)
         planes[: self._axes] = run.centers.T
-        colors = to_colors(planes / self._scale)
+        colors = to_colors(planes / _HUE_SCALE)
         colors[: len(pinned)] = pinned
         if self._has_opaque and colors.max() < OPAQUE:
             colors[-1] |= OPAQUE
         colors[colors < 1 << 24] = CLEAR
         colors = np.unique(np.append(colors, np.full(int(self._needs_clear), CLEAR, np.uint32)))
-        return Palette(background_first(colors, self._source), np.sort(pinned))
+        return Palette(background_first(colors, self.source), np.sort(pinned))
 
     def _has_rung(self, rung: int) -> bool:
         """Extend the ladder of ever smaller fits by one, if need be and if it can be."""
@@ -86,19 +86,19 @@ class PaletteFit:
         run = self._ladder[rung]
         k, per_doubling = (
             len(run.centers),
-            _GRAPHIC_BITS if self._source.is_graphic else _PHOTO_BITS,
+            _GRAPHIC_BITS if self.source.is_graphic else _PHOTO_BITS,
         )
         error = run.objective / self._drawn
         return error / price + per_doubling * np.log2(k) + _ENTRY_BITS * k / self._pixels
 
     def _pins(self, k: int) -> Array:
         """Small flat areas may take half of `k` entries, and large ones all but one."""
-        large = np.count_nonzero(self._source.flat_shares >= _LARGE_SHARE)
-        return self._source.flat_colors[: min(k - 1, max(k // 2, large))]
+        large = np.count_nonzero(self.source.flat_shares >= _LARGE_SHARE)
+        return self.source.flat_colors[: min(k - 1, max(k // 2, large))]
 
     def _sample(self) -> tuple[Array, Array]:
         """Distinct colours (n,) and their weights (n,)."""
-        source = self._source
+        source = self.source
         pixels, width = source.pixels.reshape(-1), source.pixels.shape[1]
         size = min(
             len(pixels), _GRAPHIC_SAMPLES if source.is_graphic or self._axes == AXES else _SAMPLES
@@ -108,12 +108,12 @@ class PaletteFit:
         is_wanted = (pixels[places] != CLEAR) & ~np.isin(pixels[places], self._pinned)
         places = places[is_wanted] if is_wanted.any() else np.array([pixels.argmax()])
         colors, which = np.unique(pixels[places], return_inverse=True)
-        weights = source.cells[places // width // CELL, places % width // CELL] ** _WEIGHT_POWER
+        weights = source.cells[places // width // CELL, places % width // CELL]
         self._drawn, self._pixels = len(places), len(places) * len(pixels) / size
         return colors, np.bincount(which, weights)
 
     def _points(self, colors: Array) -> Array:
-        planes = embed(colors) * self._scale
+        planes = embed(colors) * _HUE_SCALE
         planes[ALPHA, colors >= _NEARLY_OPAQUE] = 255 * ALPHA_SCALE + _OPAQUE_GAP
         return planes[: self._axes].T
 

@@ -24,10 +24,17 @@ from imgquant._kernels.lanes import (
 )
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
-from imgquant.imagefile import deflate
-from imgquant.imagefile.deflate import MAX_MATCH, MIN_MATCH, WINDOW
+from imgquant.imagefile.deflate import (
+    DISTANCE_SYMBOL,
+    EXTRA_BITS,
+    LENGTH_SYMBOL,
+    MAX_MATCH,
+    MIN_MATCH,
+    WINDOW,
+    encode_tokens,
+    zlib_stream,
+)
 from imgquant.palettes.diffusion import Diffusion, no_errors
-from imgquant.webimage import targets as T
 from imgquant.webimage.palette import Palette
 from imgquant.webimage.source import Source
 from imgquant.webimage.space import AXES, OPAQUE, embed
@@ -36,6 +43,7 @@ from imgquant.webimage.targets import (
     ALPHA_WEIGHT,
     COLOR_SHARE,
     COLUMNS,
+    DIFFUSION,
     HUE_WEIGHT,
     LIGHT_WEIGHT,
     Vector,
@@ -47,33 +55,43 @@ from imgquant.webimage.targets import (
     record,
 )
 
-# Groups of LANES places to copy from: so many rows up, and starting so far to the right.
-_QUICK_GROUPS = [(1, -16), (2, -16), (0, -32), (1, -48), (1, 16)]
-_GROUPS = [*_QUICK_GROUPS, (3, -16), (4, -16)]
-_QUICK_FROM_PIXELS = 1 << 21
-_MARGIN = 96  # Of unusable places, on each side of a row.
-_FAR = 1e9  # The vector of an unusable place or palette entry.
+
+class _Effort(NamedTuple):
+    """How widely to search.
+
+    Attributes:
+        groups: Of LANES places to copy from: so many rows up, and starting so far to the right.
+        periods: Distances from 1 to this are also tried as matches that overlap themselves.
+        chain: So many places anywhere in the window, where the source is much the same, are tried.
+        lag: A literal that is no more bits behind the best path is tried as the start of a run.
+    """
+
+    groups: tuple[tuple[int, int], ...]
+    periods: int
+    chain: int
+    lag: float
+
+
+_NEAREST_GROUPS = ((1, -16), (2, -16), (0, -32))
+_PHOTO = _Effort((*_NEAREST_GROUPS, (1, -48), (1, 16), (3, -16), (4, -16)), 2, 0, 8.0)
+_GRAPHIC = _PHOTO._replace(chain=16)  # Letters and icons recur far apart.
+_LARGE_PHOTO = _Effort(_NEAREST_GROUPS, 1, 0, 0.0)  # 5% more bytes, in two thirds of the time.
+_LARGE_PIXELS = 1 << 21
 _PIXELS_PER_STRIPE = 1 << 20  # Stripes are parsed apart, on threads, and share no matches.
-_HASH_BITS = 15
-_HASHED_PIXELS = 4
-_K = {
-    "lit": 1.5,
-    "len0": 3.0,
-    "len1": 1.0,
-    "dist": 4.0,
-    "d1": 3.0,
-    "periods": 2,
-    "chain": 16,
-    "pchain": 0,
-    "hq": 4,
-    "lag": 8.0,
-    "rho": 0.3,
-    "slack": 10.0,
-    "slack2": 1.0,
-    "top": 30.0,
-    "rate": 0.5,
-    "kappa": 1.0,
-}
+
+# The bits of Huffman codes, besides log2 of the colours or of the length. Fixed guesses do better
+# than the codes so far, which entrench early habits.
+_LITERAL_BITS, _LENGTH_BITS, _DISTANCE_BITS = 0.75, 3.0, 4.0
+
+# A pixel is expected to cost what those above it did, within these bounds. Expecting more favours
+# long matches and searches from fewer places.
+_EXTRA_EXPECTED, _MOST_EXPECTED, _FIRST_EXPECTED = 0.3, 30.0, 4.0
+_SLACK_BITS = 6.0  # A match is given up when its error is this far over what is expected.
+
+_MARGIN = 64  # Of unusable places, on each side of a row.
+_FAR = 1e9  # The vector of an unusable place or palette entry.
+_HASH_BITS, _HASHED_PIXELS, _HASHED_BITS = 15, 4, 0xF0F0F0F0
+_NO_LINK = -WINDOW - 1
 
 
 class _Search(NamedTuple):
@@ -81,7 +99,7 @@ class _Search(NamedTuple):
 
     Attributes:
         vectors: (k, AXES) of the palette; `planes` is the same by axis, flat and padded to LANES.
-        groups: (g, 2) as `_GROUPS`, with the bits (g, LANES) of each distance in `group_bits`.
+        groups: (g, 2) as in `_Effort`, with the bits (g, LANES) of each distance in `group_bits`.
     """
 
     vectors: Array
@@ -96,14 +114,7 @@ class _Search(NamedTuple):
     distance_bits: Array
     periods: int
     chain: int
-    mask: int
     lag: float
-    rho: float
-    slack: float
-    slack2: float
-    top: float
-    rate: float
-    kappa: float
 
 
 class _Stripe(NamedTuple):
@@ -111,8 +122,8 @@ class _Stripe(NamedTuple):
 
     Attributes:
         lines: Its indices, flat, with PNG's filter byte before each row.
-        shown: (rows, AXES, margin + W + margin) the vectors of the latest rows, as a ring.
-        recent: (W,) the cost of each pixel in the rows just above.
+        shown: (rows, AXES × stride) the vectors of the latest rows, as a ring.
+        recent: (1 + W + 1,) the cost of each pixel in the rows just above.
         heads, links: Hash chains of places in `lines`, by the source's coarse colours there.
     """
 
@@ -150,19 +161,19 @@ def parse(source: Source, palette: Palette, price: float, deflated: bool) -> tup
     lines = np.zeros((height, 1 + width), np.uint8)
 
     def work(start: int, stop: int) -> bytes:
-        stripe, row = _scratch(lines[start:stop], int(search.groups[:, 0].max(initial=0)) + 1)
+        stripe, row = _scratch(lines[start:stop], int(search.groups[:, 0].max()) + 1)
         blocks = []
         for top, vectors, weights in bands(source, palette, start, stop):
             tokens = np.empty((weights.size + len(weights), 2), np.int32)
             pixels = source.pixels[top : top + len(weights)]
             count = _parse_band(search, stripe, row, pixels, vectors, weights, top - start, tokens)
             blocks.append(tokens[:count].copy())
-        return deflate.encode_tokens(np.concatenate(blocks)) if deflated else b""
+        return encode_tokens(np.concatenate(blocks)) if deflated else b""
 
     stripes = 2 * -(-source.pixels.size // (2 * _PIXELS_PER_STRIPE))
     rows = height if source.pixels.size <= _PIXELS_PER_STRIPE else -(-height // stripes)
     pieces = map_chunks(work, height, rows)
-    return lines, deflate.zlib_stream(pieces, lines) if deflated else b""
+    return lines, zlib_stream(pieces, lines) if deflated else b""
 
 
 def _plan(source: Source, palette: Palette, price: float) -> _Search:
@@ -170,36 +181,22 @@ def _plan(source: Source, palette: Palette, price: float) -> _Search:
     planes = np.full((AXES, -(-k // LANES) * LANES), _FAR, np.float32)
     planes[:, :k] = embed(palette.colors)
 
-    # Fixed prices do better than those of the codes so far, which entrench early habits.
     lengths = np.arange(MAX_MATCH + 1).clip(MIN_MATCH)
-    length_bits = (
-        _K["len0"]
-        + _K["len1"] * np.log2(lengths / MIN_MATCH)
-        + deflate.EXTRA_BITS[deflate.LENGTH_SYMBOL]
-    )
-    length_bits[:MIN_MATCH], length_bits[MAX_MATCH] = np.inf, 4
-    distance_bits = (_K["dist"] + deflate.EXTRA_BITS.astype(np.float32))[deflate.DISTANCE_SYMBOL]
-    distance_bits[:2] = np.inf, _K["d1"]
+    length_bits = _LENGTH_BITS + np.log2(lengths / MIN_MATCH) + EXTRA_BITS[LENGTH_SYMBOL]
+    length_bits[:MIN_MATCH], length_bits[MAX_MATCH] = np.inf, _LENGTH_BITS + 1
+    distance_bits = (_DISTANCE_BITS + EXTRA_BITS.astype(np.float32))[DISTANCE_SYMBOL]
+    distance_bits[0] = np.inf
 
-    groups = np.array(_QUICK_GROUPS if source.pixels.size > _QUICK_FROM_PIXELS else _GROUPS)
-    groups = groups[groups[:, 0] * line - groups[:, 1] <= WINDOW]
+    is_large = source.pixels.size > _LARGE_PIXELS
+    effort = _GRAPHIC if source.is_graphic else _LARGE_PHOTO if is_large else _PHOTO
+    groups = np.array([(up, right) for up, right in effort.groups if up * line - right <= WINDOW])
     distances = groups[:, :1] * line - groups[:, 1:] - np.arange(LANES)
     return _Search(
-        planes.T.copy(),
-        planes.ravel(),
-        bool(palette.colors.min() < OPAQUE),
-        float(price),
-        T.DIFFUSION.single(),
-        groups,
-        distance_bits[distances.clip(0)],
-        float(np.log2(k) + _K["lit"]),
-        length_bits.astype(np.float32),
-        distance_bits,
-        int(_K["periods"]),
-        int(_K["chain"] if source.is_graphic else _K["pchain"]),
-        ((0xFF << int(_K["hq"])) & 0xFF) * 0x01010101,
-        *(float(_K[n]) for n in ["lag", "rho", "slack", "slack2", "top", "rate", "kappa"]),
-    )
+        planes.T.copy(), planes.ravel(), bool(palette.colors.min() < OPAQUE), float(price),
+        DIFFUSION.single(), groups, distance_bits[distances.clip(0)],
+        float(np.log2(k) + _LITERAL_BITS), length_bits.astype(np.float32), distance_bits,
+        effort.periods, effort.chain, effort.lag,
+    )  # fmt: skip
 
 
 def _scratch(lines: Array, ring: int) -> tuple[_Stripe, _Row]:
@@ -207,8 +204,8 @@ def _scratch(lines: Array, ring: int) -> tuple[_Stripe, _Row]:
     stride = -(-width // LANES) * LANES + 2 * _MARGIN
     stripe = _Stripe(
         lines.reshape(-1), np.full((ring, AXES * stride), _FAR, np.float32), no_errors(AXES, width),
-        np.full(width + 2, 4, np.float32), np.full(1 << _HASH_BITS, -WINDOW - 1, np.int32),
-        np.empty(WINDOW, np.int32),
+        np.full(width + 2, _FIRST_EXPECTED, np.float32),
+        np.full(1 << _HASH_BITS, _NO_LINK, np.int32), np.empty(WINDOW, np.int32),
     )  # fmt: skip
     row = _Row(
         np.empty((width, COLUMNS), np.float32), np.empty(width + 1),
@@ -237,9 +234,9 @@ def _parse_band(
         for step in range(steps):
             length = row.steps[node, 0]
             tokens[count - 1 - step, 0], tokens[count - 1 - step, 1] = length, row.steps[node, 1]
-            each = min((row.costs[node] - row.costs[node - length]) / length, search.top)
+            each = min((row.costs[node] - row.costs[node - length]) / length, _MOST_EXPECTED)
             for x in range(node - length + 1, node + 1):
-                stripe.recent[u(x)] += (each - stripe.recent[u(x)]) * search.rate
+                stripe.recent[u(x)] += (each - stripe.recent[u(x)]) / 2
             node -= length
     return count
 
@@ -250,47 +247,53 @@ def _find_path(search: _Search, stripe: _Stripe, row: _Row, pixels: Array, y: in
     width, costs, expected, recent = len(pixels), row.costs, row.expected, stripe.recent
     for x in range(width):
         above = (recent[u(x)] + recent[u(x + 1)] + recent[u(x + 2)]) * (1 / 3)
-        expected[u(x + 1)] = expected[u(x)] + (search.rho + search.kappa * above)
+        expected[u(x + 1)] = expected[u(x)] + (_EXTRA_EXPECTED + above)
         costs[u(x + 1)], row.is_laid[u(x + 1)] = np.inf, False
     costs[0], row.is_laid[0] = 0, True
     origin = y * (width + 1) + 1
-    tip = reach = hashed = i64(0)
-    for x in range(width + 1):
-        # How far this node lags behind the best of those that have been reached beyond it.
-        level, lag = costs[u(x)] - expected[u(x)], 0.0
-        bar = search.lag if row.steps[u(x), 0] == 1 else 0.0
-        for later in range(reach, x, -1):
-            lag = max(lag, level - (costs[u(later)] - expected[u(later)]))
-            if lag > bar:
-                break
-        if lag > bar:
-            continue
-        _lay(search, stripe, row, y, tip, x)
-        tip = x
-        while search.chain and hashed < min(x, width - _HASHED_PIXELS + 1):
-            slot = _hash(pixels, hashed, search.mask)
-            stripe.links[u((origin + hashed) % WINDOW)] = stripe.heads[slot]
-            stripe.heads[slot], hashed = origin + hashed, hashed + 1
-        if x == width:
-            break
+    x = reach = hashed = i64(0)
+    is_leader = True
+    while x < width:
         _try_literal(search, stripe, row, x)
         reach = max(reach, x + 1)
-        if x + MIN_MATCH > width:
-            continue
-        # A literal that lags a little may yet pay, as the start of a run.
-        periods, depth = (search.periods, search.chain) if lag == 0 else (1, 0)
-        link = -WINDOW - 1
-        if depth and x + _HASHED_PIXELS <= width:
-            link = stripe.heads[_hash(pixels, x, search.mask)]
-        for attempt in range(periods + depth):
-            distance = attempt + 1
-            if attempt >= periods:
-                distance, link = origin + x - link, stripe.links[u(link % WINDOW)]
-            if distance > min(origin + x, WINDOW):
-                break
-            reach = max(reach, _try_match(search, stripe, row, x, origin + x, distance))
-        if lag == 0:
-            reach = max(reach, _try_groups(search, stripe, row, x, y))
+        if x + MIN_MATCH <= width:
+            periods, depth = (search.periods, search.chain) if is_leader else (1, 0)
+            link = _NO_LINK
+            if depth and x + _HASHED_PIXELS <= width:
+                link = stripe.heads[_hash(pixels, x)]
+            for attempt in range(periods + depth):
+                distance = attempt + 1
+                if attempt >= periods:
+                    distance, link = origin + x - link, stripe.links[u(link % WINDOW)]
+                if distance > min(origin + x, WINDOW):
+                    break
+                reach = max(reach, _try_match(search, stripe, row, x, origin + x, distance))
+            if is_leader:
+                reach = max(reach, _try_groups(search, stripe, row, x, y))
+        tip = x
+        x, is_leader = _next_node(row, x, reach, search.lag)
+        _lay(search, stripe, row, y, tip, x)
+        while search.chain and hashed < min(x, width - _HASHED_PIXELS + 1):
+            slot = _hash(pixels, hashed)
+            stripe.links[u((origin + hashed) % WINDOW)] = stripe.heads[slot]
+            stripe.heads[slot], hashed = origin + hashed, hashed + 1
+
+
+@inline
+def _next_node(row: _Row, x: int, reach: int, lag: float) -> tuple[int, bool]:
+    """The next node after `x` that is worth a search, and whether it leads.
+
+    The leader is the node up to `reach` whose cost is furthest below what is expected of it.
+    """
+    lowest, leader = np.inf, reach
+    for node in range(x + 1, reach + 1):
+        level = row.costs[u(node)] - row.expected[u(node)]
+        leader = node if level < lowest else leader
+        lowest = level if level < lowest else lowest
+    is_literal = row.steps[u(x + 1), 0] == 1
+    if is_literal and row.costs[u(x + 1)] - row.expected[u(x + 1)] < lowest + lag:
+        return x + 1, leader == x + 1
+    return leader, True
 
 
 @inline
@@ -322,10 +325,10 @@ def _lay(search: _Search, stripe: _Stripe, row: _Row, y: int, tip: int, goal: in
 
 
 @inline
-def _hash(pixels: Array, x: int, mask: int) -> int:
+def _hash(pixels: Array, x: int) -> int:
     mixed = u(0)
     for ahead in range(_HASHED_PIXELS):
-        mixed = (mixed + u(pixels[u(x + ahead)] & mask)) * u(0x9E3779B97F4A7C15)
+        mixed = (mixed + u(pixels[u(x + ahead)] & _HASHED_BITS)) * u(0x9E3779B97F4A7C15)
     return mixed >> u(64 - _HASH_BITS)
 
 
@@ -340,10 +343,10 @@ def _offer(row: _Row, x: int, length: int, value: int, cost: float) -> bool:
 
 
 @inline
-def _allowance(search: _Search, row: _Row, x: int) -> float:
+def _allowance(row: _Row, x: int) -> float:
     """A match from `x` is given up once its error exceeds `expected` at its end, plus this."""
     here = row.expected[u(x)]
-    return search.slack + search.slack2 * (row.expected[u(x + 1)] - here) - here
+    return _SLACK_BITS + (row.expected[u(x + 1)] - here) / 2 - here
 
 
 @inline
@@ -393,7 +396,7 @@ def _try_literal(search: _Search, stripe: _Stripe, row: _Row, x: int) -> None:
 def _try_match(search: _Search, stripe: _Stripe, row: _Row, x: int, at: int, distance: int) -> int:
     """Offer each length of one match, which may overlap itself. Returns the last node it won."""
     error, cost = left_of(stripe.errors, x), np.float32(0)
-    allowance, place, reach = _allowance(search, row, x), at - distance, x
+    allowance, place, reach = _allowance(row, x), at - distance, x
     for length in range(1, min(MAX_MATCH, len(row.targets) - x) + 1):
         error = error_at(row.targets, x + length - 1, error, search.vectors, stripe.lines[u(place)])
         cost += cost_at(row.targets, x + length - 1, error)
@@ -411,7 +414,7 @@ def _try_groups(search: _Search, stripe: _Stripe, row: _Row, x: int, y: int) -> 
     """Offer the best match of each length from all the groups. Returns the last node won."""
     best, ring, width = row.by_length, len(stripe.shown), len(row.targets)
     stride = stripe.shown.shape[1] // (AXES * LANES)
-    allowance, left = _allowance(search, row, x), left_of(stripe.errors, x)
+    allowance, left = _allowance(row, x), left_of(stripe.errors, x)
     longest, slot = MIN_MATCH - 1, y % ring
     for group in range(len(search.groups)):
         up, across = search.groups[group, 0], search.groups[group, 1]

@@ -12,10 +12,11 @@ from imgquant.webimage.palette import PaletteFit
 LOWEST_PRICE = 0.01
 _HIGHEST_PRICE = 1e5
 
-# The price at which the median photo of CID22's training set has each SSIMULACRA 2 score.
-_PRICES = {0: 200.0, 30: 50.0, 50: 16.0, 70: 4.0, 80: 1.5, 90: 0.1, 100: LOWEST_PRICE}
+# The price at which the median photo of CID22's training set has each SSIMULACRA 2 score. With 256
+# colours it gets no further than 86, so the rest of the scale serves graphics.
+_PRICES = {0: 52.0, 25: 30.0, 55: 9.8, 70: 3.9, 80: 1.3, 85: 0.4, 90: 0.15, 100: LOWEST_PRICE}
 # By default, the price is this share of the error that the palette alone leaves.
-_DEFAULT_SHARE = 0.3
+_PHOTO_SHARE, _GRAPHIC_SHARE = 0.3, 0.15
 
 _CLOSE_ENOUGH = 0.985  # A file with this share of the bytes allowed ends the search.
 _MAX_TRIALS = 9
@@ -27,7 +28,8 @@ def price_of(quality: float) -> float:
 
 
 def default_price(fit: PaletteFit) -> float:
-    return max(_DEFAULT_SHARE * fit.error, LOWEST_PRICE)
+    share = _GRAPHIC_SHARE if fit.source.is_graphic else _PHOTO_SHARE
+    return max(share * fit.error, LOWEST_PRICE)
 
 
 def fit_size(encode: Callable[[float], Encoded], limit: int, price: float, size: int) -> Encoded:

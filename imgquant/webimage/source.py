@@ -20,13 +20,15 @@ _GRAPHIC_SHARE = 0.2
 
 @dataclass(frozen=True)
 class Source:
-    """
+    """Pixels, and how much an error matters at each.
+
     Attributes:
         pixels: (H, W) packed colours.
         cells: The `visibility` of error, in the image that these pixels were cut from.
         corner: Where they start in that image.
         flat_colors: (n,) those of large flat areas, from the largest down, with `flat_shares`.
         flat_shares: (n,) how much of the image each one covers.
+        is_graphic: Whether much of the image is flat or clear, as in an icon or a screenshot.
         fixed: (H, W) pixels that must keep their colour, which the palette must have.
     """
 

@@ -24,16 +24,8 @@ _TO_CONES = np.array(
     [[0.30, 0.622, 0.078], [0.23, 0.692, 0.078], [0.2434227, 0.2047674, 0.5518099]], np.float32
 )
 _BIAS = np.float32(0.0037930733)
-_RED_GREEN, _BLUE_YELLOW = 2.04, 0.7
-
-
-def _opponents(rg, by):
-    return (302 * np.array([[0.5, 0.5, 0], [rg, -rg, 0], [-by / 2, -by / 2, by]])).astype(
-        np.float32
-    )
-
-
-_TO_OPPONENTS = _opponents(_RED_GREEN, _BLUE_YELLOW)
+# Lightness, and the two axes of hue at the weights that give the best looks for the bytes.
+_TO_OPPONENTS = 302 * np.array([[0.5, 0.5, 0], [2.0, -2.0, 0], [-0.35, -0.35, 0.7]], np.float32)
 _STEPS = 16  # Laying on grey gives fractions of a level.
 _LEVELS = np.arange(255 * _STEPS + 1) / _STEPS
 _LIGHT = to_linear(_LEVELS / 255).astype(np.float32)
@@ -52,7 +44,7 @@ def embed(packed: Array) -> Array:
     """The vectors (AXES, n) float32 of n packed colours."""
     colors = unpack(packed).reshape(-1, 4)
     planes = np.empty((AXES, len(colors)), np.float32)
-    _embed(colors, _LIGHT, _TO_OPPONENTS, planes)
+    _embed(colors, _LIGHT, planes)
     return planes
 
 
@@ -82,7 +74,7 @@ def _mix(matrix: Array, row: int, first: float, second: float, third: float) -> 
 
 
 @kernel
-def _embed(colors: Array, light: Array, to_opponents: Array, planes: Array) -> None:
+def _embed(colors: Array, light: Array, planes: Array) -> None:
     for i in range(len(colors)):
         alpha = np.uint32(colors[i, ALPHA])
         for channel in range(3):
@@ -95,6 +87,6 @@ def _embed(colors: Array, light: Array, to_opponents: Array, planes: Array) -> N
         long = _cube_root(_mix(_TO_CONES, 0, red, green, blue) + _BIAS)
         medium = _cube_root(_mix(_TO_CONES, 1, red, green, blue) + _BIAS)
         short = _cube_root(_mix(_TO_CONES, 2, red, green, blue) + _BIAS)
-        first[i] = _mix(to_opponents, 0, long, medium, short)
-        second[i] = _mix(to_opponents, 1, long, medium, short)
-        third[i] = _mix(to_opponents, 2, long, medium, short)
+        first[i] = _mix(_TO_OPPONENTS, 0, long, medium, short)
+        second[i] = _mix(_TO_OPPONENTS, 1, long, medium, short)
+        third[i] = _mix(_TO_OPPONENTS, 2, long, medium, short)

@@ -18,7 +18,8 @@ from imgquant.webimage.space import ALPHA, ALPHA_SCALE, AXES, embed
 
 Vector: TypeAlias = tuple[Any, Any, Any, Any]
 
-DIFFUSION = Diffusion(right=0.3, below_left=0.15, below=0.21, below_right=0.1, limit=20.0)
+# More goes to the right than downwards: matches run along rows, and would otherwise leave streaks.
+DIFFUSION = Diffusion(right=0.42, below_left=0.1, below=0.16, below_right=0.06, limit=24.0)
 
 # The columns of a row's targets, after the AXES of the wanted vector: the weights of squared
 # error, and the shares that the pixel takes of the error to its left.
