@@ -6,8 +6,8 @@ from imgquant._kernels.compile import inline, kernel, u
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.labels.cells import Cells, average_cells, blur, unit_planes
+from imgquant.labels.patches import connected_patches
 from imgquant.labels.shading import Limits, Shading, find_shading, noise_limits
-from imgquant.labels.specks import connected_patches
 
 _MAX_CELLS, _MAX_CELL_VALUES = 130_000, 2_000_000
 _VALUES_PER_TASK = 1 << 19

@@ -12,8 +12,8 @@ from imgquant._types import Array
 from imgquant.imagefile.metadata import PixelSize
 from imgquant.imagefile.picture import strips
 from imgquant.labels.moments import Moments
-from imgquant.labels.parting import find_root, parted
-from imgquant.labels.specks import connected_patches
+from imgquant.labels.parting import parted
+from imgquant.labels.patches import connected_patches, find_root
 from imgquant.labels.units import UNCALIBRATED
 
 _RGB = "red", "green", "blue"

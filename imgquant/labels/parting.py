@@ -4,6 +4,7 @@ import numpy as np
 
 from imgquant._kernels.compile import inline, kernel
 from imgquant._types import Array
+from imgquant.labels.patches import find_root
 
 # Two parts stay apart if the neck between them is narrower than the smaller part, by this share
 # and by this many pixels. Less would part discs that overlap more, and ragged single ones too.
@@ -29,14 +30,6 @@ def parted(numbers: Array, aspect: float) -> tuple[Array, int]:
     parts = np.zeros(numbers.shape, np.int32)
     count = _flood(numbers.ravel(), numbers.shape[1], depths, order, roots, parts.ravel())
     return parts, count
-
-
-@inline
-def find_root(roots: Array, member: int) -> int:
-    while roots[member] != member:
-        roots[member] = roots[roots[member]]
-        member = roots[member]
-    return member
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from imgquant._types import Array
 from imgquant.labels.cells import Cells, blur, filled_in, unit_planes
-from imgquant.labels.specks import connected_patches
+from imgquant.labels.patches import connected_patches
 
 # Differences are fractions of the range from black to white.
 _LEAST_SHADE = 0.03  # A smaller one is not told from the ground, even if clean.

@@ -41,11 +41,16 @@ def false_colors(count: int) -> Array:
     return np.array(colors, np.uint8)[:count]
 
 
+def _colors(panel: LabelMap) -> Array:
+    own = [parse_color(color) for color in panel.colors]
+    return np.array(own, np.uint8) if own else false_colors(len(panel.names))
+
+
 def _image(panel: Array | LabelMap) -> Array:
     if not isinstance(panel, LabelMap):
         return panel
     colors = np.zeros((len(panel.names) + 1, 4), np.uint8)
-    colors[1:, :3], colors[1:, 3] = false_colors(len(panel.names)), 255
+    colors[1:, :3], colors[1:, 3] = _colors(panel), 255
     colors[1:][[name is None for name in panel.names]] = 0
     image = colors[panel.labels]
     # An array with no opaque pixel would be taken for four bands.
@@ -55,7 +60,7 @@ def _image(panel: Array | LabelMap) -> Array:
 def _add_legend(axes: Any, panel: LabelMap) -> int:
     """List the largest labels, in their own order, under `axes`. Returns the lines it takes."""
     rows = [row for row, name in enumerate(panel.names) if name is not None]
-    count, colors = len(rows), false_colors(len(panel.names))[rows]
+    count, colors = len(rows), _colors(panel)[rows]
     names, shares = [name for name in panel.names if name is not None], np.take(panel.shares, rows)
     room = count if count <= _MAX_ENTRIES else _MAX_ENTRIES - 1
     listed = np.sort(np.argsort(-shares, kind="stable")[:room])

@@ -9,7 +9,7 @@ import numpy as np
 from imgquant._kernels.compile import kernel, u
 from imgquant._types import Array
 from imgquant.labels.cells import blur, filled_in
-from imgquant.labels.specks import connected_patches
+from imgquant.labels.patches import connected_patches
 
 # Colours are in the sketch's units, in which lightness runs to 100.
 _STEEPEST_GROUND = 3.0  # From one cell to the next.

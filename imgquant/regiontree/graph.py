@@ -72,7 +72,7 @@ class Graph:
         keys = _pair_keys(cells, first, second)
         known, border = np.unique(keys, return_inverse=True)
         if sketch.cell_area > 1:
-            known = _touching_pairs(pieces)
+            known = touching_pairs(pieces)
             real = np.isin(keys, known)
             first, second, border = first[real], second[real], known.searchsorted(keys[real])
 
@@ -119,7 +119,7 @@ def _pair_keys(labels: Array, first: Array, second: Array) -> Array:
     return labels.take(first).astype(np.int64) << 32 | labels.take(second)
 
 
-def _touching_pairs(pieces: Array) -> Array:
+def touching_pairs(pieces: Array) -> Array:
     """The sorted keys of the pairs of `pieces` (H, W) that share a side."""
 
     def work(start: int, stop: int) -> Array:

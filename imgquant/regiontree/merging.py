@@ -32,10 +32,12 @@ ODDS_CUE = 4  # The mean log-odds along the border.
 # Totals along a border. Each region also sums the first two around its rim, and over its inside.
 _LENGTH, _CHANCE, _ODDS, _LIGHT_STEP, _CHROMA_STEP, _CHORD = range(6)
 _RIM, _INSIDE = SUMS, SUMS + 2
+_BULK = SUMS + 4  # A region's size, in units of the least that is allowed.
 
 _Whole = tuple[float, float, float]  # The image's area, mean chance of a boundary, colourfulness.
 
 _CERTAIN = 50.0  # Log-odds beyond any that a model gives.
+_SPECK_DISCOUNT = 4 * _CERTAIN  # So that specks merge before all else, the likeliest first.
 
 # Photos have no flat fills, so the model has seen none. The parts of one fill merge first, and two
 # fills of some size stay apart if there is a visible step between them.
@@ -60,15 +62,25 @@ class Merges:
     cues: Array
     compared: Array
 
+    @property
+    def forced(self) -> int:
+        """How many merges, which are the first, take in a speck."""
+        return int(np.count_nonzero(self.scores < -_SPECK_DISCOUNT / 2))
 
-def merge_all(graph: Graph, odds: Array, model: Array, keep_cues: int = 0) -> Merges:
-    """Merge by `model`, given each border's `odds` (borders,). `keep_cues` is for fitting one."""
+
+def merge_all(
+    graph: Graph, odds: Array, model: Array, keep_cues: int = 0, bulk: Array | float = 1.0
+) -> Merges:
+    """Merge by `model`, given each border's `odds` (borders,). `keep_cues` is for fitting one.
+
+    A region whose pieces' `bulk` (pieces,) adds up to less than 1 is a speck.
+    """
     pieces, count = len(graph.sums), len(graph.ends)
     light, chroma, _ = contrasts(graph)
     means = [np.ones(count), chance(odds), odds, light[1], chroma[2]]
     borders = np.column_stack([*(graph.lengths * mean for mean in means), graph.chords])
-    sums = np.zeros((pieces, SUMS + 4))
-    sums[:, :SUMS] = graph.sums
+    sums = np.zeros((pieces, _BULK + 1))
+    sums[:, :SUMS], sums[:, _BULK] = graph.sums, bulk
     np.add.at(sums[:, _RIM:_INSIDE], graph.ends, borders[:, None, :2])
     area = max(1.0, float(sums[:, AREA].sum()))
     clutter = float(borders[:, _CHANCE].sum() / max(1, borders[:, _LENGTH].sum()))
@@ -122,7 +134,8 @@ def _merge_all(
                     or _are_two_fills(sums[one], sums[other], borders[border], whole[0])
                 ):
                     price = 1 / (2 - price)
-            prices[tile, lane] = price
+            is_speck = min(sums[one, _BULK], sums[other, _BULK]) < 1
+            prices[tile, lane] = price - _SPECK_DISCOUNT * is_speck
 
         border = _cheapest(prices)
         if border < 0:

@@ -1,12 +1,15 @@
 """Dividing an image into regions."""
 
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from imgquant.errors import ImgquantError
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
 from imgquant.labels.selection import counted_pixels, working_picture
-from imgquant.options.labelling import RegionOptions
+from imgquant.options.labelling import Finishing, RegionOptions
 from imgquant.palettes.samples import counted_rows
 from imgquant.quality import peak_value
 from imgquant.regiontree.result import Regions
@@ -31,7 +34,10 @@ def regions(
         alpha: Whether an array's last channel is alpha. If not, every channel is a band of data.
         **options: Those of the command, such as `ignore="white"` or `seed=1`.
     """
-    return find_regions(as_picture(image, alpha), mask, RegionOptions(n=n).updated(options))
+    picture, checked = as_picture(image, alpha), RegionOptions(n=n).updated(options)
+    if isinstance(image, np.ndarray | Picture):  # The result keeps it; the caller may change it.
+        picture = replace(picture, pixels=picture.pixels.copy())
+    return find_regions(picture, mask, checked)
 
 
 def find_regions(picture: Picture, mask: ImageLike | None, options: RegionOptions) -> Regions:
@@ -42,5 +48,6 @@ def find_regions(picture: Picture, mask: ImageLike | None, options: RegionOption
     peak = peak_value(counted_rows(picture.color, counted) if is_float else picture.color)
     if peak > 1e140:
         raise ImgquantError("values beyond 1e140 cannot be squared: scale them down")
-    tree = MergeTree.grow(picture, counted, options.n or 1, options.seed)
-    return Regions.of(tree, options.n or tree.natural, picture, peak)
+    finishing = options if isinstance(options, Finishing) else Finishing()
+    tree = MergeTree.grow(picture, counted, options.n or 1, options.seed, finishing.min_size)
+    return Regions.of(tree, options.n or tree.natural, picture, peak, finishing)

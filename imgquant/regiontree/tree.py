@@ -37,8 +37,13 @@ class MergeTree:
     moments: Moments = field(repr=False)
 
     @classmethod
-    def grow(cls, picture: Picture, counted: Array | None, at_least: int, seed: int) -> Self:
-        """For the `counted` (H, W) pixels of `picture`, with `at_least` so many pieces."""
+    def grow(
+        cls, picture: Picture, counted: Array | None, at_least: int, seed: int, min_size: int = 0
+    ) -> Self:
+        """For the `counted` (H, W) pixels of `picture`, with `at_least` so many pieces.
+
+        Pieces under `min_size` pixels are merged for good, which may leave fewer.
+        """
         color, rng, window = picture.color, np.random.default_rng(seed), _bounds(counted)
         part, inside = color[window], None if counted is None else counted[window]
         sketch = Sketch.of(part, inside, picture.is_bands)
@@ -49,10 +54,18 @@ class MergeTree:
                 "region: leave out fewer, or smooth the mask"
             )
         graph, models = Graph.of(pieces, count, sketch, rng), fitted_models()
-        merges = merge_all(graph, border_odds(graph, models), models["merge"])
         whole = np.zeros(color.shape[:2], np.uint16)
         whole[window] = pieces
-        return cls(whole, merges.pairs + 1, merges.scores, Moments.of(whole, count, color))
+        moments = Moments.of(whole, count, color)
+        bulk = moments.counts / max(min_size - 0.5, 0.5)  # The half is beyond any rounding error.
+        merges = merge_all(graph, border_odds(graph, models), models["merge"], bulk=bulk)
+        if not (forced := merges.forced):
+            return cls(whole, merges.pairs + 1, merges.scores, moments)
+        groups = groups_after(merges.pairs[:forced], count)
+        return cls(
+            np.append(0, groups + 1).astype(np.uint16)[whole], groups[merges.pairs[forced:]] + 1,
+            merges.scores[forced:], moments.grouped(groups),
+        )  # fmt: skip
 
     @property
     def most(self) -> int:
@@ -72,8 +85,12 @@ class MergeTree:
     def cut(self, n: int) -> Array:
         """The region (pieces,) of each piece, from 0 for the largest, when there are `n`."""
         groups = groups_after(self.merges[: self.most - n] - 1, self.most)
-        order = np.argsort(-np.bincount(groups, self.moments.counts), kind="stable")
-        return np.argsort(order)[groups]
+        return ranks_by_size(np.bincount(groups, self.moments.counts))[groups]
+
+
+def ranks_by_size(sizes: Array) -> Array:
+    """Each one's place (n,) among the `sizes` (n,), from 0 for the largest."""
+    return np.argsort(np.argsort(-sizes, kind="stable"))
 
 
 def merges_to_make(scores: Array, threshold: float = 0.0) -> int:

@@ -32,6 +32,13 @@ def test_a_background_is_neither_shown_nor_listed():
     assert axes.images[-1].get_array()[0].tolist() == [[0] * 4, [*false_colors(2)[1], 255]]
 
 
+def test_labels_may_bring_their_own_colours():
+    panel = LabelMap.of(np.array([[1, 2]]), [0.5, 0.5], colors=["#ff0000", "#0000ff"])
+    (axes,) = compare_labels([[("", panel)]]).axes
+    assert axes.images[-1].get_array()[0, 1].tolist() == [0, 0, 255, 255]
+    assert axes.get_legend().get_patches()[1].get_facecolor() == (0, 0, 1, 1)
+
+
 def test_names_stay_text():
     names = ["_hidden", r"$\nonsense{$", "<b>&\0\n", "x" * 500]
     canvas = compare_labels([[("", LabelMap.of(np.array([[1, 2, 3, 4]]), [0.25] * 4, names))]])
