@@ -27,9 +27,8 @@ MEGAPIXELS = (0.75, 3, 12)
 
 def poster(photo: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """Labels, their colours, and those as text."""
-    result = iq.segment(photo, K)
-    labels = absorb_specks(smooth_labels(result.labels, photo, SMOOTH), result.palette, MIN_SIZE)
-    return labels, result.palette, result.hex
+    result = iq.segment(photo, K, smooth=SMOOTH, min_size=MIN_SIZE)
+    return result.labels, result.palette, result.hex
 
 
 def flat_file(labels: np.ndarray, palette: np.ndarray) -> bytes:
@@ -104,7 +103,7 @@ def compare_times(paths: list[Path], large: Path) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--time", type=Path, metavar="PHOTO", help="a photo to enlarge to 12 MP")
+    arguments.add_argument("--time", type=Path, metavar="PHOTO", help="a photo to tile up to 12 MP")
     options = arguments.parse_args()
     print_setup("vtracer")
     if options.time:

@@ -40,7 +40,7 @@ def as_bands(picture: Array) -> Array:
 
 
 def color_sums(groups: Array, count: int, bands: Array) -> Array:
-    """The total (count + 1, C) of `bands` (H, W, C) over each of `groups` (H, W) int32 but 0."""
+    """The total (count + 1, C) of `bands` (H, W, C) over each of `groups` (H, W) but 0."""
     sums = np.zeros((count + 1, bands.shape[2]))
     _add_colors(groups, bands, sums)
     return sums

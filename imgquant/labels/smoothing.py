@@ -13,6 +13,7 @@ from imgquant._kernels.compile import i64, inline, kernel, u
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.errors import real_number
+from imgquant.labels.fringes import without_fringes
 from imgquant.labels.patches import as_bands
 
 MAX_SCALE = 100
@@ -41,7 +42,7 @@ def smooth_labels(labels: Array, picture: Array, scale: float) -> Array:
         return labels.copy()
     bands = as_bands(picture)
     contrast = _DISTINCT_CONTRAST * _span(labels, bands)
-    smoothed = labels.astype(np.uint16, order="C")
+    smoothed = without_fringes(labels.astype(np.uint16, order="C"), bands)
     for share, firmness in _PASSES:
         deviation = max(share * scale, min(scale, _MIN_DEVIATION))
         smoothed = _vote(smoothed, bands, deviation, (firmness * contrast) ** 2)

@@ -46,6 +46,15 @@ def test_noise_goes_while_edges_lines_and_dots_stay(convert):
     assert (result != truth).sum() <= 5
 
 
+def test_a_blend_of_two_colours_does_not_keep_a_third():
+    columns = np.array([1] * 9 + [2] + [3] * 9 + [2] + [1] * 9 + [2] * 30, np.uint8)
+    picture = np.array([[0] * 3, [0] * 3, [228, 0, 43], [255] * 3], np.uint8)[columns]
+    picture[9] = 140  # Grey between black and white, where column 19 is truly red.
+    result = smooth_labels(np.tile(columns, (20, 1)), np.tile(picture, (20, 1, 1)), 0.5)
+    columns[9] = 3
+    assert (result == columns).all()
+
+
 def test_a_corner_is_rounded_unless_the_picture_has_it():
     labels = np.pad(np.full((30, 30), 2, np.uint8), 15, constant_values=1)
     assert (smooth_labels(labels, labels * 100, 3) == labels).all()

@@ -70,6 +70,11 @@ def windings(layer, shape):
     return total
 
 
+def area(layer):
+    x, y = along(pieces(layer)).transpose(2, 0, 1)
+    return (x[:-1] * y[1:] - x[1:] * y[:-1]).sum() / 2
+
+
 def blobs(seed, blur=3, shape=(50, 70), first=1):
     noise = np.random.default_rng(seed).random((6 - first, *shape))
     return (gaussian_filter(noise, (0, blur, blur)).argmax(axis=0) + first).astype(np.uint8)
@@ -135,9 +140,13 @@ def test_a_polygon_keeps_its_corners_and_no_more(corners, error):
 def test_a_thin_line_keeps_its_width(width):
     labels = np.pad(np.ones((width, 40), np.uint8), 3)
     (layer,) = layers(encode_svg(labels, COLORS)).values()
-    points = along(pieces(layer))
-    area = (points[:-1, :, 0] * points[1:, :, 1] - points[1:, :, 0] * points[:-1, :, 1]).sum() / 2
-    assert area == pytest.approx(40 * width, rel=0.03)
+    assert area(layer) == pytest.approx(40 * width, rel=0.03)
+
+
+def test_a_thin_line_along_a_border_keeps_its_width():
+    labels = np.full((50, 9), 2, np.uint8)
+    labels[:, 5:], labels[5:45, 4] = 3, 1
+    assert area(layers(encode_svg(labels, COLORS))["1 #000000"]) == pytest.approx(40, rel=0.03)
 
 
 def test_large_drawings_are_cut_into_parts_that_change_nothing(monkeypatch):

@@ -48,10 +48,10 @@ def cut_into_stretches(
     count = cuts[0] = 0
     while cuts[count] < len(steps):
         start = cuts[count]
-        stop = start + _line_end(steps, start)
+        stop = start + _line_end(steps, start, is_closed)
         if stop == start:
             stop = _straight_until(steps, start, min(start + longest, len(steps)))
-            stop -= stop - 1 > start and _line_end(steps, stop - 1) > 0
+            stop -= stop - 1 > start and _line_end(steps, stop - 1, is_closed) > 0
         cuts[count + 1] = stop
         count += 1
     for _ in range(_ROUNDS):
@@ -113,11 +113,18 @@ def _straight_until(steps: Array, start: int, stop: int) -> int:
 
 
 @kernel
-def _line_end(steps: Array, start: int) -> int:
+def _line_end(steps: Array, start: int, is_closed: bool) -> int:
     """The number of steps across the end of a thin line, if one begins at `start`; else 0.
 
     It needs a stretch of its own, or the line would taper to nothing.
     """
+    if not is_closed and start in (0, len(steps) - 1) and len(steps) > _MIN_RUN:
+        # Such a line may lie along a border, so that it ends in a junction.
+        run = steps[1 : _MIN_RUN + 1] if start == 0 else steps[start - _MIN_RUN : start]
+        for step in run:
+            if step != run[0] or step == steps[start]:
+                return 0
+        return 1
     if len(steps) <= 2 * _MIN_FLANK or steps[start] == steps[start - 1]:
         return 0
     end = start + 1
@@ -165,7 +172,7 @@ def _drop_stretches(steps: Array, totals: Array, cuts: Array, count: int, fewest
                 if error < least:
                     best, least = cut, error
         for cut in (before, start, stop):
-            if best >= 0 and cut < len(steps) and _line_end(steps, cut):
+            if best >= 0 and cut < len(steps) and _line_end(steps, cut, fewest > 1):
                 best = -1
         if best >= 0 and kept + count - index > fewest:
             cuts[kept] = best
