@@ -13,6 +13,7 @@ from imgquant.labels.patches import connected_patches
 
 # Colours are in the sketch's units, in which lightness runs to 100.
 _STEEPEST_GROUND = 3.0  # From one cell to the next.
+_MOST_DRIFT = 3.5  # From the mean over about 50 cells each way.
 _LEAST_GROUND, _LARGEST_FIGURE = 0.2, 0.03  # Shares of the image. The score keeps larger figures.
 _LEAST_FIGURE_CELLS = 5
 # A figure stands out by this much, and by so many times the ground's own variation within
@@ -36,10 +37,10 @@ def find_figures(planes: Array, counted: Array) -> Array:
     _mark_smooth(softened, np.ascontiguousarray(counted), kinds)
     zones = connected_patches(kinds)[0]
     ground = (np.bincount(zones.ravel()) >= _LEAST_GROUND * area).take(zones) & (kinds == _SMOOTH)
-    if not ground.any():
-        return ground
+    if not ground.any() or (known := _ground_colors(planes, ground)) is None:
+        return np.zeros_like(ground)
 
-    local, limits = _ground_colors(planes, ground)
+    local, limits = known
     contrast = np.empty(counted.shape, np.float32)
     _mark_contrast(planes, softened, ground, local, contrast, kinds)
     patches, count = connected_patches(kinds)
@@ -59,14 +60,22 @@ def find_figures(planes: Array, counted: Array) -> Array:
     return counted & ~is_outside.take(rest)
 
 
-def _ground_colors(planes: Array, ground: Array) -> tuple[Array, Array]:
-    """For each block, the nearest `ground`'s colour, and the contrast that a figure needs."""
+def _ground_colors(planes: Array, ground: Array) -> tuple[Array, Array] | None:
+    """For each block, the nearest `ground`'s colour, and the contrast that a figure needs.
+
+    None if the ground is smooth but not plain, as the folds and shadows of a scene are.
+    """
     sums = np.zeros((5, *(-(-side // _BLOCK) for side in ground.shape)), np.float32)
     _sum_blocks(planes, ground, sums)
     weights, colors = sums[4] / _BLOCK**2, sums[:3] / sums[4].clip(min=1)
     grain = (sums[3] / sums[4].clip(min=1) - (colors * colors).sum(axis=0)).clip(min=0)
     around = blur(blur(np.concatenate([colors * weights, weights[None]]), 1), 2)
-    mottle = np.square(colors - around[:3] / around[3].clip(min=1e-6)).sum(axis=0)
+    mottle, drift = (
+        np.square(colors - totals[:3] / totals[3].clip(min=1e-6)).sum(axis=0)
+        for totals in (around, blur(blur(around, 4), 8))
+    )
+    if np.median(drift[weights > 0]) > _MOST_DRIFT**2:
+        return None
     # A figure's own halo must not count against it, on a ground that is otherwise even.
     mottle = mottle.clip(max=_MOST_MOTTLE**2 * np.median(mottle[weights > 0]))
     needed = _PER_GRAIN**2 * grain + _PER_MOTTLE**2 * mottle

@@ -56,6 +56,6 @@ def test_blurred_blobs_on_a_mottled_ground_are_regions(rng):
     assert overlaps(iq.regions(image.astype(np.uint8)).labels, blobs).min() > 0.65
 
 
-@pytest.mark.parametrize("name", ["gravel", "grass", "brick"])
-def test_a_texture_has_no_figures(name):
-    assert not Sketch.of(getattr(data, name)()[..., None], None).figures.any()
+@pytest.mark.parametrize("name", ["gravel", "grass", "brick", "coffee"])
+def test_a_texture_or_a_scene_has_no_figures(name):
+    assert not Sketch.of(np.atleast_3d(getattr(data, name)()), None).figures.any()
