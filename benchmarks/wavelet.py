@@ -26,8 +26,8 @@ QUALITIES = (1, 8, 20, 35, 55, 72, 83, 90, 95, 98, 100)
 def rival_ladders(is_colour: bool) -> dict[str, list[list[dict]]]:
     """For each format, one or more series of settings of rising quality."""
     ladders = {
-        kind: [[{"quality": q, **settings} for q in QUALITIES] for settings in choices]
-        for kind, (_, choices) in SETTINGS.items()
+        kind: [[{"quality": q, **settings} for q in QUALITIES] for settings in SETTINGS[kind][1]]
+        for kind in ("JPEG", "WebP")
     }
     jpeg2000 = {"irreversible": True, "mct": int(is_colour), "quality_mode": "dB"}
     ladders["JPEG2000"] = [[{"quality_layers": [db], **jpeg2000} for db in range(28, 49, 3)]]
@@ -67,12 +67,11 @@ def compare_sizes(image: np.ndarray) -> dict[str, list[float]]:
     return found
 
 
-def report_sizes(paths: list[Path], figure_path: Path | None) -> None:
+def report_sizes(paths: list[Path]) -> None:
     rivals = list(rival_ladders(True))
-    curves = {}
     for name, mode in MODES.items():
         results = [compare_sizes(read_photo(path, mode)) for path in paths]
-        found = curves[name] = {key: np.array([r[key] for r in results]) for key in results[0]}
+        found = {key: np.array([r[key] for r in results]) for key in results[0]}
         rows = [(f"{db} dB", [i]) for i, db in enumerate(TARGETS)] + [("all", slice(None))]
         print_table(
             [name, "bpp", *(f"× {kind}" for kind in rivals)],
@@ -94,23 +93,6 @@ def report_sizes(paths: list[Path], figure_path: Path | None) -> None:
         print(
             "Points compared:", {kind: int(np.isfinite(found[kind]).sum()) for kind in rivals}, "\n"
         )
-    if figure_path:
-        draw(curves, rivals).savefig(figure_path)
-
-
-def draw(curves: dict[str, dict[str, np.ndarray]], rivals: list[str]) -> iq.plot.Figure:
-    figure, panels = iq.plot.figure(1, 2, (4.6, 3.6), sharey=True)
-    for axes, (name, found) in zip(panels, curves.items(), strict=True):
-        rates = np.exp(np.log(found["bpp"]).mean(axis=0))
-        axes.plot(rates, TARGETS, "o-", color="black", label="imgquant")
-        for kind, color, marker in zip(rivals, iq.plot.COLORS, "s^vD", strict=False):
-            ratios = np.exp(np.nanmean(np.log(found[kind]), axis=0))
-            axes.plot(rates / ratios, TARGETS, marker + "--", color=color, label=kind, markersize=4)
-        axes.set(title=name.capitalize(), xlabel="Bits per pixel")
-        axes.grid(alpha=0.3)
-    panels[0].set_ylabel("PSNR (dB)")
-    panels[0].legend()
-    return figure
 
 
 def report_speed(paths: list[Path]) -> None:
@@ -136,9 +118,6 @@ def report_speed(paths: list[Path]) -> None:
             target = psnr(image, np.array(Image.fromarray(decoded).convert(mode)))
             ours, took = timed(partial(iq.compress, image, psnr=target), 3, 0.3)
             seconds["encode to a PSNR"].append(took)
-            seconds["encode to a size"].append(
-                timed(partial(iq.compress, image, size=len(ours.data)), 3, 0.3)[1]
-            )
             seconds["decode"].append(timed(partial(iq.decompress, ours.data))[1])
         rows.append([name, *(f"{1000 * geomean(times):,.1f} ms" for times in seconds.values())])
     print_table(["", *seconds], rows)
@@ -147,14 +126,13 @@ def report_speed(paths: list[Path]) -> None:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--speed", action="store_true")
-    arguments.add_argument("--figure", type=Path, help="where to draw the curves")
     options = arguments.parse_args()
     print_setup("pillow")
     Image.init()
     if options.speed:
         report_speed(photo_paths(options.folder))
     else:
-        report_sizes(photo_paths(options.folder), options.figure)
+        report_sizes(photo_paths(options.folder))
 
 
 if __name__ == "__main__":

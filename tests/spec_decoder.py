@@ -9,7 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-TABLES = json.loads((Path(__file__).parents[1] / "imgquant/codec/wavelet/tables.json").read_text())
+FOLDER = Path(__file__).parents[1] / "imgquant/codec/wavelet"
+TABLES = {
+    version: json.loads((FOLDER / name).read_text())
+    for version, name in {1: "tables.json", 2: "tables-2.json"}.items()
+}
+TABLES[1] |= {"scales": [TABLES[1]["scales"]] * 3, "factors": [[4096]] * 3}
 ODDS = list(accumulate(range(2559), lambda odds, _: (odds * 4_311_777_323) >> 32, initial=2**32))
 
 
@@ -40,13 +45,14 @@ class Reader:
 
 
 def decode(data):
-    _, _, mode, width, height, channels, depth = struct.unpack_from("<4sBBIIBB", data)
+    _, version, mode, width, height, channels, depth = struct.unpack_from("<4sBBIIBB", data)
     sections, at = defaultdict(list), 32
     while at < len(data) - 4:
         tag, length = struct.unpack_from("<cI", data, at)
         sections[tag.decode()].append(data[at + 5 : at + 5 + length])
         at += 5 + length
-    image = (wavelet if mode else blocks)(sections, height, width, 1 if channels < 3 else 3, depth)
+    arguments = sections, height, width, 1 if channels < 3 else 3, depth
+    image = wavelet(version, *arguments) if mode else blocks(*arguments)
     if channels in (2, 4):
         alpha = packed_rows(sections["A"][0], height, depth)[..., None]
         image = np.dstack([image * (alpha > 0), alpha])
@@ -107,45 +113,96 @@ def block_stripe(reader, level, rows, columns):
     return [[index[row, column] for column in range(columns)] for row in range(rows)]
 
 
-def wavelet(sections, height, width, channels, depth):
-    body = sections["W"][0]
-    step, *numbers = struct.unpack_from(f"<I{channels}H{channels**2}h", body)
+def wavelet(version, sections, height, width, channels, depth):
+    body, tables = sections["W"][0], TABLES[version]
+    step, *numbers = struct.unpack_from(f"<I{version - 1 + channels}H{channels**2}h", body)
     filters = np.frombuffer(body[4 + 2 * len(numbers) :], np.int8).reshape(-1, 6, 2).astype(int)
+    white = numbers.pop(0) if version == 2 else None
+    coarseness = read_map(sections["S"] if version == 2 else [], 16, height, width)
+    steps = (np.array(tables["factors"]) * step) >> 12
+
     levels = min(max(max(height, width).bit_length() - 3, 1), 7)
     planes, rows = np.zeros((channels, height, width), int), 256 * max(1, 512 // width)
     for number, stream in enumerate(sections["I"]):
-        stripe = planes[:, number * rows : (number + 1) * rows]
-        for (c, level, o), q in wavelet_stripe(Reader(stream), stripe.shape, levels).items():
-            low = stripe[c, :: 2**level, : -(-width // 2**level)]
-            band = np.array_split(low[o // 2 :: 2], 2, axis=1)[o % 2]
-            delta = max((TABLES["scales"][level][o] * step) >> 16, 256)
-            for y, x in np.ndindex(band.shape):
-                digits = [min(abs(q[(y & ~1) + i // 2, (x & ~1) + i % 2]), 3) for i in range(4)]
-                word = TABLES["codebook"][int("".join(map(str, digits)), 4)]
-                size = word[y % 2 * 2 + x % 2] + 256 * max(abs(q[y, x]) - 3, 0)
-                band[y, x] = np.sign(q[y, x]) * ((size * delta + 32768) >> 16)
+        part = slice(number * rows, (number + 1) * rows)
+        found = wavelet_stripe(Reader(stream), tables, planes[:, part].shape, levels)
+        restore(planes[:, part], found, tables, steps, coarseness[part])
+        if version == 2:
+            predict(planes[:, part], levels, step, read_map(sections["N"], 2, height, width)[part])
     for level in reversed(range(levels)):
         for low in planes[:, :: 2**level, : -(-width // 2**level)]:
             unlift(low)
             low[:, ::2], low[:, 1::2] = np.array_split(low.copy(), 2, axis=1)
             unlift(low.T)
-    z = min(step >> 8, 2**17)
     for plane, weights in zip(planes, filters, strict=False):
-        change = 0
-        for offset, pair in zip(
-            [(0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0)], weights, strict=True
-        ):
-            for (weight, limit), way in product(
-                zip(pair, ((3 * z) >> 3, (7 * z) >> 2), strict=True), (1, -1)
-            ):
-                change += weight * (np.roll(plane, np.multiply(offset, way), (0, 1)) - plane).clip(
-                    -limit, limit
-                )
-        plane[2:-2, 2:-2] += change[2:-2, 2:-2] >> 8
+        apply_filter(plane, weights, np.minimum(steps[0][coarseness] >> 8, 2**17))
     mixed = planes.transpose(1, 2, 0) @ np.reshape(numbers[channels:], (channels, channels)).T
-    return (numbers[:channels] + ((mixed + 2 ** (31 - depth)) >> (32 - depth))).clip(
-        0, 2**depth - 1
-    )
+    d = depth if version == 1 else 15
+    values = (numbers[:channels] + ((mixed + 2 ** (31 - d)) >> (32 - d))).clip(0, 2**d - 1)
+    return values if version == 1 else samples_of(values, np.array(tables["light"]), white)
+
+
+def read_map(streams, k, height, width):
+    """The value of each pixel's cell."""
+    cells = np.zeros((-(-height // 32), -(-width // 32)), int)
+    if streams:
+        level = np.arange(k).reshape(k, 1, 1, 1) * 1023 // (k - 1)
+        cells = np.array(block_stripe(Reader(streams[0]), level, *cells.shape))
+    return cells.repeat(32, axis=0).repeat(32, axis=1)[:height, :width]
+
+
+def band_of(stripe, c, level, o):
+    low = stripe[c, :: 2**level, : -(-stripe.shape[2] // 2**level)]
+    return np.array_split(low[o // 2 :: 2], 2, axis=1)[o % 2]
+
+
+def restore(stripe, numbers, tables, steps, coarseness):
+    for (c, level, o), q in numbers.items():
+        band, side = band_of(stripe, c, level, o), 2 ** (level + 2)
+        for y, x in np.ndindex(band.shape):
+            k = coarseness[y // 2 * side :, x // 2 * side :][:side, :side].min()
+            delta = max((tables["scales"][c][level][o] * int(steps[c][k])) >> 16, 256)
+            digits = [min(abs(q[(y & ~1) + i // 2, (x & ~1) + i % 2]), 3) for i in range(4)]
+            word = tables["codebook"][int("".join(map(str, digits)), 4)]
+            size = word[y % 2 * 2 + x % 2] + 256 * max(abs(q[y, x]) - 3, 0)
+            band[y, x] = np.sign(q[y, x]) * ((size * delta + 32768) >> 16)
+
+
+def predict(stripe, levels, step, neutral):
+    for c, level, o in product(range(1, len(stripe)), reversed(range(levels - 1)), (1, 2, 3)):
+        band, luma = band_of(stripe, c, level, o), band_of(stripe, 0, level, o)
+        for i, j in np.ndindex(-(-band.shape[0] // 4), -(-band.shape[1] // 4)):
+            near = np.s_[max(2 * i - 1, 0) : 2 * i + 3, max(2 * j - 1, 0) : 2 * j + 3]
+            ys, xs = (
+                np.hstack([band_of(stripe, n, level + 1, k)[near].ravel() for k in (1, 2, 3)]) >> 6
+                for n in (0, c)
+            )
+            gain = clamp((256 * (xs @ ys)) // (ys @ ys + ((step >> 14) + 1) ** 2), 1024)
+            if level < 3 and neutral[i * 2 ** (level + 3), j * 2 ** (level + 3)]:
+                gain = 0
+            square = np.s_[4 * i : 4 * i + 4, 4 * j : 4 * j + 4]
+            band[square] += gain * (luma[square] >> 8)
+
+
+def apply_filter(plane, weights, z):
+    change = 0
+    for offset, pair in zip(
+        [(0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0)], weights, strict=True
+    ):
+        for weight, limit in zip(pair, ((3 * z) >> 3, (7 * z) >> 2), strict=True):
+            for way in (1, -1):
+                neighbours = np.roll(plane, np.multiply(offset, way), (0, 1))
+                change += weight * (neighbours - plane).clip(-limit, limit)
+    plane[2:-2, 2:-2] += change[2:-2, 2:-2] >> 8
+
+
+def samples_of(responses, light, white):
+    cubes = (((responses * responses) >> 15) * responses) >> 12
+    unmix = np.array([(2824, -2526, -42), (-833, 1131, -42), (-937, 695, 498)])
+    lit = cubes >> 2 if cubes.shape[2] == 1 else (cubes @ unmix.T) >> 10
+    v = (np.searchsorted(light, lit, "right") - 1).clip(0, 254)
+    e = 256 * v + 256 * (lit - light[v]) // (light[v + 1] - light[v])
+    return np.select([lit < light[0], lit >= light[255]], [0, white], (e * white + 32640) // 65280)
 
 
 def unlift(lines):
@@ -161,8 +218,8 @@ def scale(n):
     return 4 * e - 16 + ((n + 4) >> (e - 3))
 
 
-def wavelet_stripe(reader, shape, levels):
-    cells = [prior * 2**14 for prior in TABLES["priors"]]
+def wavelet_stripe(reader, tables, shape, levels):
+    cells = [prior * 2**14 for prior in tables["priors"]]
 
     def decide(i, j, k=0):
         bit, miss = reader.modelled((cells[i] + cells[j] + cells[k]) >> 14)
@@ -176,14 +233,16 @@ def wavelet_stripe(reader, shape, levels):
         for o in range(0 if level == levels - 1 else 1, 4):
             used = reader.bit()
             bands[c, level, o] = (
-                read_band(reader, decide, bands, (c, level, o), size) if used else defaultdict(int)
+                read_band(reader, decide, tables, bands, (c, level, o), size)
+                if used
+                else defaultdict(int)
             )
     return bands
 
 
-def read_band(reader, decide, done, name, size):
+def read_band(reader, decide, tables, done, name, size):
     c, level, o = name
-    q, w = defaultdict(int), TABLES["weights"][c][o]
+    q, w = defaultdict(int), tables["weights"][c][o]
     guide = done[0, level, o] if c else done[0, level, 1] if o > 1 else q
     kind, own = 3 * c + min(level, 2), 4 * c + o
     others = [(c, level, n if o else None) for n in (1, 2, 3) if n != o][:2]

@@ -1,7 +1,7 @@
-"""Fit the tables of the wavelet mode to a folder of lossless photos.
+"""Fit tables for the perceptual wavelet mode to a folder of lossless photos.
 
-The shipped tables come from 42 images of the CID22 training set. They are part of the file format:
-new ones need a new version of it, with the old ones kept for old files.
+Those of version 2 come from 42 images of the CID22 training set. Shipped tables are part of the
+file format, so this never replaces a file: new tables need a new version of the format.
 """
 
 import argparse
@@ -17,13 +17,28 @@ from imgquant.cluster.lloyd import Lloyd
 from imgquant.cluster.rules import Rules
 from imgquant.cluster.tiles import Tiles
 from imgquant.codec.wavelet import coefficients, transform
-from imgquant.codec.wavelet.layout import MAX_LEVELS, Stripe, level_count
+from imgquant.codec.wavelet.encode import PerceptualEncoder
+from imgquant.codec.wavelet.layout import MAX_LEVELS, Stripe
 from imgquant.codec.wavelet.mode import map_stripes
-from imgquant.codec.wavelet.pixels import PLANE_BITS, ColorAxes
-from imgquant.codec.wavelet.quantize import CLASSES, quantize
-from imgquant.codec.wavelet.tables import PATH, Tables
+from imgquant.codec.wavelet.quantize import CLASSES, Quantizer
+from imgquant.codec.wavelet.steps import COARSENESSES
+from imgquant.codec.wavelet.tables import FACTOR_BITS, Tables
+from imgquant.codec.wavelet.targets import step_for_quality
+from imgquant.color import to_linear
 
-BIT_PRICE = 0.11  # The squared error, in steps, that one bit is worth.
+# The next three were found by a coordinate search on the same photos, for the fewest bytes at equal
+# SSIMULACRA 2 and butteraugli. First, the steps of each plane by level, from the finest.
+LEVEL_STEPS = (
+    (0.83, 0.52, 0.40, 0.29, 0.29, 0.29, 0.29),
+    (1.95, 1.37, 1.25, 1.25, 1.00, 0.80, 0.80),
+    (1.71, 1.10, 0.78, 0.55, 0.40, 0.40, 0.40),
+)
+DIAGONAL_STEPS = (1.3, 1.3, 1.15, 1.15, 1.15, 1.15, 1.15)  # The eye sees diagonal detail less well.
+OCTAVES_PER_COARSENESS = (0.18, 0.11, 0.11)  # By plane.
+
+WHITE_LIGHT = 62_000  # Of 65,535, which leaves room to overshoot.
+GLARE = 0.0038  # The light that black seems to have, as a share of white's.
+BIT_PRICE = 0.07  # The squared error, in steps, that one bit is worth.
 _ANCHORS = 8
 # Prices only approximate the entropy coder. With more rounds the codebook learns to exploit the
 # difference, and real files grow.
@@ -35,32 +50,38 @@ DIGITS = np.array(list(np.ndindex(4, 4, 4, 4)))
 class Example:
     planes: np.ndarray
     stripe: Stripe
-    step: int
+    quantizer: Quantizer
+
+    def values(self, tables: Tables, trace: np.ndarray | None = None) -> np.ndarray:
+        quantizer = replace(self.quantizer, steps=replace(self.quantizer.steps, tables=tables))
+        return quantizer.quantize(self.planes, self.stripe, False, trace)[0]
 
 
-def load_examples(folder: Path, rng: np.random.Generator) -> list[Example]:
-    """The stripes of each photo, upright and on its side, at steps from 4 to 40 grey levels."""
+def load_examples(folder: Path, tables: Tables, rng: np.random.Generator) -> list[Example]:
+    """The stripes of each photo, upright and on its side, at qualities from 35 to 90."""
     examples = []
     for path in sorted(folder.glob("*.png")):
         photo = np.array(Image.open(path).convert("RGB"))
         for color in (photo, photo.swapaxes(0, 1)):
-            planes = ColorAxes.fitted(color).to_planes(color)
-            transform.forward(planes, level_count(*color.shape[:2]))
+            encoder = PerceptualEncoder(color, None, 255)
+            encoder.tables = tables
+            planes = encoder.coefficients()
             for stripe in map_stripes(lambda _, stripe: stripe, planes.shape):
-                step = int(4 * 10 ** rng.random() * 2**PLANE_BITS)
-                examples.append(Example(planes, stripe, step))
+                quantizer = encoder.quantizer(step_for_quality(rng.uniform(35, 90)))
+                examples.append(Example(planes, stripe, quantizer))
     return [examples[i] for i in rng.permutation(len(examples))]
 
 
 def band_scales() -> np.ndarray:
-    """65,536 over the length of the image that a coefficient of 1 makes."""
+    """(3, levels, 4): the steps above × 65,536 / the length of the image that a 1 makes."""
     scales = np.zeros((MAX_LEVELS, 4))
     for level, orientation in np.ndindex(scales.shape):
         planes = np.zeros((1, 32 << level, 32 << level), np.int32)
         planes[0, (16 + orientation // 2) << level, 8 + 16 * (orientation % 2)] = 1 << 24
         transform.inverse(planes, level + 1)
         scales[level, orientation] = 2**40 / np.linalg.norm(planes.astype(float))
-    return np.rint(scales).astype(np.int32)
+    scales[:, 3] *= DIAGONAL_STEPS
+    return scales * np.array(LEVEL_STEPS)[..., None]
 
 
 class CodebookRun(Lloyd):
@@ -93,7 +114,7 @@ class CodebookRun(Lloyd):
         for example in self.examples:
             bands = example.stripe.bands
             traces.append(np.empty((bands["rows"] @ bands["columns"] // 4, 6), np.float32))
-            quantize(example.planes, example.stripe, example.step, self.tables, traces[-1])
+            example.values(self.tables, traces[-1])
         return np.concatenate(traces)
 
 
@@ -155,17 +176,20 @@ def first_tables() -> Tables:
     weights = np.tile([8, 8, 3, 3, 3, 3, 3, 3, 3, 2, 5, 3], (3, 4, 1))
     weights[:, 1, [0, 1, 4, 5]], weights[:, 2, [0, 1, 4, 5]] = (6, 12, 2, 5), (12, 6, 5, 2)
     prices = np.tile(np.rint(256 * BIT_PRICE * 2 * DIGITS.sum(axis=1)), (CLASSES, 1))
-    arrays = band_scales(), 256 * DIGITS, weights, np.zeros(coefficients.CELLS), prices
-    return Tables(*(array.astype(np.int32) for array in arrays))
+    factors = 2 ** (FACTOR_BITS + np.outer(OCTAVES_PER_COARSENESS, range(COARSENESSES)))
+    light = WHITE_LIGHT * (to_linear(np.arange(256) / 255) + GLARE) / (1 + GLARE)
+    priors = np.zeros(coefficients.CELLS)
+    arrays = band_scales(), factors, 256 * DIGITS, weights, priors, prices, light
+    return Tables(*(np.rint(array).astype(np.int32) for array in arrays))
 
 
-def fit(examples: list[Example]) -> Tables:
-    run = CodebookRun(examples[:96], first_tables())
+def fit(examples: list[Example], tables: Tables) -> Tables:
+    run = CodebookRun(examples[:96], tables)
     for _ in islice(run.steps(tol=0), 2 * _ROUNDS):
         pass
     tables = run.tables
     print(f"codebook: objective {run.objective:.0f}")
-    streams = [(quantize(e.planes, e.stripe, e.step, tables), e.stripe) for e in examples]
+    streams = [(e.values(tables), e.stripe) for e in examples]
     for _ in range(2):
         tables = fit_weights(streams[:32], fit_priors(streams, tables))
     return fit_priors(streams, tables)
@@ -174,12 +198,17 @@ def fit(examples: list[Example]) -> Tables:
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("folder", type=Path)
-    tables = fit(load_examples(arguments.parse_args().folder, np.random.default_rng(0)))
+    arguments.add_argument("output", type=Path, help="a .json file that does not exist yet")
+    options = arguments.parse_args()
+    if options.output.exists():
+        arguments.error(f"{options.output} exists, and stored images may need it")
+    tables = first_tables()
+    tables = fit(load_examples(options.folder, tables, np.random.default_rng(0)), tables)
     lines = (
         f'"{name}":{json.dumps(table.tolist(), separators=(",", ":"))}'
         for name, table in vars(tables).items()
     )
-    PATH.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    options.output.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 if __name__ == "__main__":

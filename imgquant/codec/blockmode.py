@@ -53,7 +53,7 @@ def encode(
 
     coded = map_chunks(code, len(grid), book.stripe_rows)
     sections = [(b"B", book.to_bytes()), *((b"I", stream) for stream, _ in coded)]
-    return Coded(sections, sum(error for _, error in coded), index_bits)
+    return Coded("blocks", 1, sections, sum(error for _, error in coded), index_bits)
 
 
 def decode(container: Container) -> Array:

@@ -11,15 +11,21 @@ from imgquant.codec import blockmode
 from imgquant.codec.coded import Coded
 from imgquant.codec.container import MAX_SIDE, VERSION, Container, describing_sections, pack_rows
 from imgquant.codec.decompress import decode_picture, decompress
+from imgquant.codec.graphics import Survey, smaller_in_blocks
 from imgquant.codec.info import info
-from imgquant.codec.wavelet.encode import Encoder
+from imgquant.codec.wavelet import targets
 from imgquant.errors import ImgquantError, NoPixelsError
+from imgquant.fingerprint import fingerprint
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
 from imgquant.imagefile.write import encode_preview
 from imgquant.options.compress import CompressOptions
 from imgquant.quality import peak_value
 from imgquant.quality import psnr as to_psnr
+
+# A palette's errors lie in bands and patches, which show more than the wavelets' errors do. To look
+# as good, it may have only this share of their squared error.
+_PALETTE_ERROR_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,29 +65,36 @@ def compress(
     codewords: int | None = None,
     block: tuple[int, int] | None = None,
     *,
+    quality: float | None = None,
     psnr: float | None = None,
     bpp: float | None = None,
     size: int | None = None,
     seed: int = 0,
+    alpha: bool | None = None,
 ) -> Compressed:
     """Compress an image with a K-Means codebook of blocks.
 
     By default the blocks are of pixels, as in the lecture, and an image with no more distinct
     blocks than `codewords` comes back exactly. Given a target, they are of wavelet coefficients,
-    which takes far fewer bytes. Depth, alpha and the colour profile are kept as they are.
+    which takes far fewer bytes, unless the image is a graphic that blocks of pixels suit better.
+    Depth, alpha and the colour profile are kept as they are.
 
     Args:
         image: An array (H, W[, C]) of 8 or 16 bits, a Pillow image or a path.
         codewords: The size of the codebook, from 1 to 4,096; by default 200.
         block: The height and width of a block, each from 1 to 16; by default (2, 2).
+        quality: A target, and the one for photos: how good it looks, from 0 to 100. It is near the
+            SSIMULACRA 2 score of a typical photo, and 100 is lossless.
         psnr: A target: at least so many dB, in what decodes.
-        bpp, size: A target: at most so many bits per pixel, or bytes.
-        seed: For fitting the codebook. The same input and seed give the same bytes.
+        bpp, size: A target: at most so many bits per pixel, or bytes, with the best looks.
+        seed: For fitting the codebook, and so not with a target.
+        alpha: Whether the last of an array's two or four channels is alpha.
     """
     options = CompressOptions(
-        codewords=codewords, block=block, psnr=psnr, bpp=bpp, size=size, seed=seed
+        codewords=codewords, block=block, quality=quality, psnr=psnr, bpp=bpp, size=size, seed=seed
     )
-    return compress_picture(as_picture(image), options)
+    picture = as_picture(image, alpha)
+    return compress_picture(picture, options, note=fingerprint(picture, options))
 
 
 def compress_picture(
@@ -91,14 +104,9 @@ def compress_picture(
 
     `note`, hex digits such as a fingerprint, is stored in the file.
     """
+    _check_storable(picture)
     color, alpha = picture.color, picture.alpha
-    if color.dtype.kind == "f":
-        raise ImgquantError(
-            f"{color.dtype} values cannot be compressed: convert them to uint8 or uint16 first"
-        )
     height, width, channels = np.atleast_3d(picture.pixels).shape
-    if max(height, width) > MAX_SIDE:
-        raise ImgquantError(f"a side of an .ivq image has at most {MAX_SIDE:,} pixels")
     sections = describing_sections(picture.profile, picture.metadata)
     if note:
         sections.append((b"F", bytes.fromhex(note)))
@@ -112,17 +120,29 @@ def compress_picture(
         elif not alpha.all():
             visible = alpha > 0
 
-    file = Container(
-        VERSION, options.mode, width, height, channels, 8 * color.itemsize, 0, 0, sections
-    )
-    if options.mode == "blocks":
+    # Colours that nobody sees must not set the peak.
+    peak = int(peak_value(color if visible is None or color.itemsize == 1 else color[visible]))
+    samples = color.shape[2] * (height * width if visible is None else np.count_nonzero(visible))
+    file = Container(VERSION, "blocks", width, height, channels, 8 * color.itemsize, 0, 0, sections)
+    if not options.has_target:
         codewords, block = options.codewords or 200, options.block or (2, 2)
         coded = blockmode.encode(color, visible, codewords, block, options.seed)
+    elif options.psnr is not None:
+        limit = peak**2 / 10 ** (options.psnr / 10)
+        coded = targets.to_error(color, visible, limit)
+        coded = smaller_in_blocks(color, visible, limit * samples, coded.size) or coded
+    elif options.quality is not None:
+        coded = targets.to_quality(color, visible, peak, options.quality)
+        error = coded.squared_error * _PALETTE_ERROR_SHARE
+        coded = smaller_in_blocks(color, visible, error, coded.size) or coded
     else:
-        coded = _to_target(color, visible, options, len(file.to_bytes()))
+        limit, overhead = options.byte_limit(height * width), len(file.to_bytes())
+        coded = _to_size(color, visible, peak, limit, overhead)
     data = replace(
         file,
-        psnr=_quality(coded.squared_error, color, visible),
+        version=coded.version,
+        mode=coded.mode,
+        psnr=to_psnr(coded.squared_error / samples, peak),
         entropy_bpp=coded.index_bits / (height * width),
         sections=sections + coded.sections,
     ).to_bytes()
@@ -130,24 +150,38 @@ def compress_picture(
     return Compressed(data, header.bpp, header.nominal_bpp, header.entropy_bpp, header.psnr)
 
 
-def _quality(error: int, color: Array, visible: Array | None) -> float:
-    pixels = color[..., 0].size if visible is None else np.count_nonzero(visible)
-    return to_psnr(error / max(1, color.shape[2] * pixels), peak_value(color))
+def would_gain_from_quality(picture: Picture, options: CompressOptions) -> bool:
+    """Whether this is a colour photo, and no option was given to compress it with."""
+    if options.changes() or picture.color.shape[2] != 3:
+        return False
+    is_grey = np.ptp(picture.color[::16, ::16], axis=2).max() == 0
+    return not (is_grey or Survey.of(picture.color, None).is_graphic)
 
 
-def _to_target(
-    color: Array, visible: Array | None, options: CompressOptions, overhead: int
-) -> Coded:
-    """`overhead` is the bytes that the rest of the file takes."""
-    encoder = Encoder(color, visible)
-    if options.psnr is not None:
-        return encoder.to_error(peak_value(color) ** 2 / 10 ** (options.psnr / 10)).coded()
-    pixels = color[..., 0].size
-    limit = options.byte_limit(pixels)
-    trial = encoder.to_size(limit - overhead)
-    if (smallest := trial.size + overhead) > limit:
-        rate = math.ceil(smallest * 8e4 / pixels) / 1e4
+def _check_storable(picture: Picture) -> None:
+    color = picture.color
+    if picture.is_bands:
+        raise ImgquantError(
+            f"its {color.shape[2]} bands cannot be compressed: an .ivq file holds grey or RGB"
+        )
+    if color.dtype.kind == "f":
+        raise ImgquantError(
+            f"{color.dtype} values cannot be compressed: convert them to uint8 or uint16 first"
+        )
+    if picture.alpha_is_mask:
+        raise ImgquantError("its no-data pixels cannot be kept: an .ivq file has no such value")
+    if max(color.shape[:2]) > MAX_SIDE:
+        raise ImgquantError(f"a side of an .ivq image has at most {MAX_SIDE:,} pixels")
+
+
+def _to_size(color: Array, visible: Array | None, peak: int, limit: int, overhead: int) -> Coded:
+    """`overhead` is the bytes of the `limit` that the rest of the file takes."""
+    coded = targets.to_size(color, visible, peak, limit - overhead)
+    to_beat = max(coded.size, limit - overhead + 1) if coded.squared_error else coded.size
+    coded = smaller_in_blocks(color, visible, 0, to_beat) or coded
+    if (smallest := coded.size + overhead) > limit:
+        rate = math.ceil(smallest * 8e4 / color[..., 0].size) / 1e4
         raise ImgquantError(
             f"it cannot fit in {limit:,} bytes: the least is {smallest:,} bytes, or {rate} bpp"
         )
-    return trial.coded()
+    return coded

@@ -5,22 +5,23 @@ import math
 import os
 import struct
 import zlib
+from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import imagecodecs
 import numpy as np
 
 from imgquant._types import Array, PathLike
 from imgquant.errors import ImgquantError, naming
-from imgquant.imagefile.picture import Metadata
+from imgquant.imagefile.metadata import GeoTag, Metadata, PixelSize
 from imgquant.imagefile.read import Source, open_input
 
 MAGIC = b"\x89IVQ"
-VERSION = 1
+VERSION = 2
 MAX_SIDE = 1 << 22
 MODES = ("blocks", "wavelet")
 
@@ -29,6 +30,9 @@ _SECTION = struct.Struct("<cI")
 _CHECKSUM = struct.Struct("<I")
 SECTION_OVERHEAD = _SECTION.size
 _MAX_PROFILE_BYTES = 1 << 24
+_KEPT_METADATA = ("date", "utc_offset", "dpi", "pixel_size", "georeference")
+_GEO_KEYS = 34735  # The one GeoTIFF tag whose numbers are 16-bit integers.
+_GEO_TEXTS = 34737
 
 
 def damaged(cause: str) -> ImgquantError:
@@ -121,9 +125,31 @@ class Container:
             return Metadata()
         try:
             fields = json.loads(self.one(b"M"))
-            return Metadata.checked(fields.get("date"), fields.get("utc_offset"), fields.get("dpi"))
-        except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            known = Metadata.checked(*map(fields.get, ("date", "utc_offset", "dpi")))
+            size = fields.get("pixel_size")
+            return replace(
+                known,
+                pixel_size=PixelSize.checked(float(size[0]), float(size[1]), size[2])
+                if size
+                else None,
+                georeference=tuple(_geo_tag(*tag) for tag in fields.get("georeference", ())),
+            )
+        except (
+            ValueError,
+            TypeError,
+            AttributeError,
+            LookupError,
+            OverflowError,
+            RecursionError,
+        ) as error:
             raise damaged("its metadata cannot be read") from error
+
+
+def _geo_tag(code: int, value: Any) -> GeoTag:
+    """A tag from section M, with the type that a TIFF needs. Raises if it cannot have that."""
+    if code == _GEO_TEXTS:
+        return code, value.encode().decode()
+    return int(code), tuple(array("H" if code == _GEO_KEYS else "d", value))
 
 
 def read_ivq(source: Source) -> bytes:
@@ -161,7 +187,7 @@ def describing_sections(profile: bytes | None, metadata: Metadata) -> list[tuple
         if len(profile) > _MAX_PROFILE_BYTES:
             raise ImgquantError("its colour profile is over the limit of 16 MiB")
         sections.append((b"P", zlib.compress(profile, 9)))
-    if fields := {name: value for name, value in asdict(metadata).items() if value}:
+    if fields := {name: value for name in _KEPT_METADATA if (value := getattr(metadata, name))}:
         sections.append((b"M", json.dumps(fields, separators=(",", ":")).encode()))
     return sections
 

@@ -18,6 +18,8 @@ _PARTS = {
     b"A": "alpha",
     b"B": "codebook",
     b"W": "parameters",
+    b"S": "maps",
+    b"N": "maps",
     b"I": "indices",
 }
 
@@ -66,7 +68,7 @@ def info(data: Source) -> Info:
         else:
             Parameters.parse(file)
             words, nominal = (
-                shipped().codebook.reshape(-1, 2, 2, 1) / 256,
+                shipped(file.version).codebook.reshape(-1, 2, 2, 1) / 256,
                 2.0 * file.color_channels,
             )
         parts: Counter[str] = Counter()

@@ -11,9 +11,10 @@ from imgquant.codec.decompress import decompress
 from imgquant.codec.info import info
 from imgquant.color import at_depth
 from imgquant.errors import ImgquantError
+from imgquant.options.compress import CompressOptions
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
-_OPTIONS = ("codewords", "block", "psnr", "bpp", "size", "seed")
+_OPTIONS = tuple(vars(CompressOptions()))
 
 
 def register_with_pillow() -> None:

@@ -1,18 +1,41 @@
-"""What JPEG and WebP need for a given PSNR."""
+"""What other formats need to be as good as an .ivq file.
 
-from bisect import bisect_left
-from functools import cache
+Their files hold the colour channels at 8 bits, and no alpha or metadata.
+"""
+
+import io
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
+from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
-from imgquant.color import at_depth
+from imgquant.codec.decompress import decode_picture
+from imgquant.codec.info import info
 from imgquant.imagefile.lossy import SETTINGS, round_trip
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
+from imgquant.options.compress import CompressOptions
+from imgquant.quality import peak_value, squared_error
 from imgquant.quality import psnr as to_psnr
-from imgquant.quality import squared_error
+
+_RIVALS_BY_PSNR = ("JPEG", "WebP")  # The others are not tuned for it.
+_NEAR_SCORE = 0.4  # A file that scores only so much too well ends the search: about 1% in bytes.
+# SSIMULACRA 2 takes seconds for each megapixel, so a large image is scored on 3×3 tiles of it.
+_TILE, _TILES = 256, 3
+_LEAST_SCORED_SIDE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """A file's `size` in bytes, its `score`, and the uint8 `pixels` (H, W, C) that it gives."""
+
+    size: int
+    score: float
+    pixels: Array = field(repr=False)
 
 
 def rival_sizes(image: ImageLike, psnr: float) -> dict[str, int | None]:
@@ -20,28 +43,105 @@ def rival_sizes(image: ImageLike, psnr: float) -> dict[str, int | None]:
 
     They hold the colour channels at 8 bits, and no alpha or metadata.
     """
-    picture, sizes = as_picture(image), {}
-    color = at_depth(picture.color, np.uint8)
-    if picture.alpha is not None:
-        color = color * (picture.alpha > 0)[..., None]
-    for kind, (longest_side, choices) in SETTINGS.items():
-        usable = choices if max(color.shape) <= longest_side else []
-        found = [_smallest(picture, color, psnr, kind, settings) for settings in usable]
-        sizes[kind] = min(filter(None, found), default=None)
-    return sizes
+    picture = as_picture(image)
+    color, peak = picture.color, peak_value(picture.color)
+    visible = None if picture.alpha is None else picture.alpha > 0
+    samples = color.shape[2] * max(1, color[..., 0].size if visible is None else visible.sum())
+    widened = np.rint(np.arange(256) * (peak / 255)).astype(color.dtype)
+
+    def measure(decoded: Array) -> float:
+        return to_psnr(squared_error(color, widened[decoded], visible) / samples, peak)
+
+    return _sizes(_match(_at_8_bits(picture, peak), _RIVALS_BY_PSNR, measure, psnr, 0))
+
+
+def rivals_for(picture: Picture, data: bytes, options: CompressOptions) -> dict[str, int | None]:
+    """The bytes that each rival needs to match `data`, which `options` made of `picture`.
+
+    They match its looks if `options.goes_by_looks`, and otherwise its PSNR. None means never.
+    """
+    if options.goes_by_looks:
+        return _sizes(at_equal_looks(picture, data)[1])
+    return rival_sizes(picture, info(data).psnr)
+
+
+def at_equal_looks(picture: Picture, data: bytes) -> tuple[Rival, dict[str, Rival | None]]:
+    """The .ivq file `data`, and each format's smallest file with as high a SSIMULACRA 2 score."""
+    peak = peak_value(picture.color)
+    color, ours = _at_8_bits(picture, peak), _at_8_bits(decode_picture(data), peak)
+    original = _scored_part(color)
+
+    def measure(decoded: Array) -> float:
+        from ssimulacra2 import compute_ssimulacra2
+
+        part = _scored_part(_without_hidden(decoded, picture))
+        return float(compute_ssimulacra2(io.BytesIO(original), io.BytesIO(part)))
+
+    score = measure(ours)
+    return Rival(len(data), score, ours), _match(color, SETTINGS, measure, score, _NEAR_SCORE)
+
+
+def _sizes(rivals: dict[str, Rival | None]) -> dict[str, int | None]:
+    return {kind: rival.size if rival else None for kind, rival in rivals.items()}
+
+
+def _at_8_bits(picture: Picture, peak: float) -> Array:
+    narrowed = np.rint(np.arange(peak + 1) * (255 / peak)).astype(np.uint8)
+    return _without_hidden(narrowed.take(picture.color, mode="clip"), picture)
+
+
+def _without_hidden(color: Array, picture: Picture) -> Array:
+    return color if picture.alpha is None else color * (picture.alpha > 0)[..., None]
+
+
+def _scored_part(color: Array) -> bytes:
+    """Tiles from all over `color` (H, W, C), or the whole of a small image, as a PPM file."""
+    for axis, side in enumerate(color.shape[:2]):
+        kept = np.arange(max(side, _LEAST_SCORED_SIDE))
+        if side > _TILES * _TILE:
+            starts = np.arange(1, 2 * _TILES, 2) * side // (2 * _TILES) - _TILE // 2
+            kept = np.add.outer(starts, np.arange(_TILE)).ravel()
+        color = color.take(kept, axis, mode="clip")
+    Image.fromarray(color.repeat(3 // color.shape[2], axis=2)).save(stream := io.BytesIO(), "PPM")
+    return stream.getvalue()
+
+
+def _match(
+    color: Array,
+    kinds: Iterable[str],
+    measure: Callable[[Array], float],
+    wanted: float,
+    near: float,
+) -> dict[str, Rival | None]:
+    best: dict[str, Rival | None] = dict.fromkeys(kinds)
+    usable = [kind for kind in best if max(color.shape) <= SETTINGS[kind][0]]
+    entries = [(kind, settings) for kind in usable for settings in SETTINGS[kind][1]]
+
+    def search(number: int, _: int) -> Rival | None:
+        return _smallest(color, *entries[number], measure, wanted, near)
+
+    found = map_chunks(search, len(entries), 1) if entries else []
+    for (kind, _), rival in zip(entries, found, strict=True):
+        best[kind] = min(filter(None, (best[kind], rival)), key=lambda r: r.size, default=None)
+    return best
 
 
 def _smallest(
-    picture: Picture, color: Array, psnr: float, kind: str, settings: dict[str, Any]
-) -> int | None:
-    visible = None if picture.alpha is None else picture.alpha > 0
-    samples = color.shape[2] * max(1, color[..., 0].size if visible is None else visible.sum())
-
-    @cache
-    def attempt(quality: int) -> tuple[int, float]:
+    color: Array, kind: str, settings: dict[str, Any], measure: Callable[[Array], float],
+    wanted: float, near: float,
+) -> Rival | None:  # fmt: skip
+    """The file of the lowest quality that measures up, or of any that is `near` enough."""
+    failing, passing, best = -1, 101, None
+    scores: dict[int, float] = {}
+    while passing - failing > 1 and not (best and best.score < wanted + near):
+        quality = (failing + passing) // 2
+        if best and failing in scores and np.isfinite(best.score):
+            crossing = np.interp(wanted, (scores[failing], best.score), (failing, passing))
+            quality = min(max(int(np.ceil(crossing)), failing + 1), passing - 1)
         size, decoded = round_trip(color, kind, quality=quality, **settings)
-        error = squared_error(picture.color, at_depth(decoded, picture.color.dtype), visible)
-        return size, to_psnr(error / samples, np.iinfo(picture.color.dtype).max)
-
-    quality = bisect_left(range(101), psnr, key=lambda quality: attempt(quality)[1])
-    return attempt(quality)[0] if quality <= 100 else None
+        scores[quality] = score = measure(decoded)
+        if score >= wanted:
+            passing, best = quality, Rival(size, score, decoded)
+        else:
+            failing = quality
+    return best

@@ -58,9 +58,13 @@ class CompressOptions(Options):
         "Height and width, each up to 16.  [default: 2x2]", "HxW", _parse_block,
     )  # fmt: skip
     seed: int = seed_option(_BLOCKS)
+    quality: float | None = option(
+        None, partial(real_number, high=100), _TARGET,
+        "How good it looks, from 0 to 100; try 70 for photos.", "Q", float,
+    )  # fmt: skip
     psnr: float | None = option(
         None, partial(real_number, high=1000), _TARGET,
-        "At least this quality; try 36.", "DB", float,
+        "At least this PSNR; try 36.", "DB", float,
     )  # fmt: skip
     bpp: float | None = option(
         None, partial(real_number, high=1e9), _TARGET,
@@ -69,14 +73,25 @@ class CompressOptions(Options):
     size: int | None = size_option(_TARGET)
 
     def check_together(self) -> None:
-        if (targets := sum(target is not None for target in (self.psnr, self.bpp, self.size))) > 1:
-            raise ImgquantError("give only one target: psnr, bpp or size")
-        if targets and not (self.codewords is None and self.block is None):
-            raise ImgquantError("a target chooses the codebook, so leave out codewords and block")
+        if self._targets > 1:
+            raise ImgquantError("give only one target: quality, psnr, bpp or size")
+        if self._targets and (self.codewords or self.block or self.seed):
+            raise ImgquantError(
+                "a target chooses the codebook, so leave out codewords, block and seed"
+            )
 
     @property
-    def mode(self) -> str:
-        return "blocks" if (self.psnr, self.bpp, self.size) == (None,) * 3 else "wavelet"
+    def _targets(self) -> int:
+        return sum(target is not None for target in (self.quality, self.psnr, self.bpp, self.size))
+
+    @property
+    def has_target(self) -> bool:
+        return self._targets > 0
+
+    @property
+    def goes_by_looks(self) -> bool:
+        """Whether the aim is the best looks, not the least squared error."""
+        return self.has_target and self.psnr is None
 
     def byte_limit(self, pixels: int) -> int:
         return int((self.bpp or 0) * pixels / 8) if self.size is None else self.size

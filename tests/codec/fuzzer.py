@@ -31,7 +31,7 @@ def mutated(data, rng):
     sections = list(file.sections)
     at = rng.integers(len(sections)) if rng.random() < 0.5 else len(sections) - 1
     tag, body = sections[at][0], bytearray(sections[at][1])
-    match rng.integers(7):
+    match rng.integers(8):
         case 0:
             raw = bytearray(data[:-4])
             raw[rng.integers(min(len(raw), 64))] = rng.integers(256)
@@ -45,6 +45,8 @@ def mutated(data, rng):
             body = body[: rng.integers(len(body))] + rng.bytes(rng.choice([0, 1, 50, 9000]))
         case 4:
             body = body[: rng.integers(len(body))] + bytes([rng.choice([0, 255])]) * 3000
+        case 5:
+            file = replace(file, version=3 - file.version)
         case _:
             for _ in range(rng.integers(1, 5)):
                 body[rng.integers(len(body))] = rng.integers(256)

@@ -58,7 +58,7 @@ def test_few_distinct_blocks_come_back_exactly(seed):
     dtype, channels = rng.choice(["u1", "u2"]), rng.choice([1, 2, 3, 4])
     image = rng.integers(1, np.iinfo(dtype).max + 1, (*size, channels), dtype)
     codewords = int(np.prod(-(-size // block))) + rng.choice([0, 1, 3000])
-    result = iq.compress(image, codewords, block)
+    result = iq.compress(image, codewords, block, alpha=bool(channels in (2, 4)))
     expected = image[..., 0] if channels == 1 else image
     np.testing.assert_array_equal(iq.decompress(result.data), expected, strict=True)
     assert result.psnr == np.inf
@@ -77,7 +77,7 @@ def test_the_largest_codebook_on_noise(rng):
     assert result.psnr == pytest.approx(peak_signal_noise_ratio(image, result.image))
 
 
-@pytest.mark.parametrize("options", [{}, {"psnr": 36}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"psnr": 36}, {"quality": 70}], ids=str)
 def test_hidden_colours_play_no_part(photo, rng, options):
     alpha = rng.choice(np.array([0, 0, 9, 255], np.uint8), photo.shape[:2])
     alpha[:30] = 0
@@ -85,7 +85,7 @@ def test_hidden_colours_play_no_part(photo, rng, options):
     other = image.copy()
     other[alpha == 0, :3] = 0, 255, 0
     result = iq.compress(image, **options)
-    assert result.data == iq.compress(other, **options).data
+    assert np.array_equal(result.image, iq.compress(other, **options).image)
     assert (result.image[..., 3] == alpha).all()
     seen = alpha > 0
     assert result.psnr == pytest.approx(
@@ -97,7 +97,9 @@ def test_hidden_colours_play_no_part(photo, rng, options):
     ("image", "options", "cause"),
     [
         (np.zeros((2, 2), np.float32), {}, "float32"),
-        (np.zeros((2, 2, 4), np.uint8), {}, "transparent"),
+        (np.zeros((2, 2, 4), np.uint8), {"alpha": True}, "transparent"),
+        (np.ones((2, 2, 5), np.uint8), {}, "5 bands"),
+        (np.ones((2, 2, 2), np.uint8), {"alpha": False}, "2 bands"),
         (np.zeros((2, 2), np.uint8), {"codewords": 4097}, "codewords"),
         (np.zeros((2, 2), np.uint8), {"block": (0, 2)}, "side"),
         (np.zeros((2, 2), np.uint8), {"block": "2x2"}, "block"),

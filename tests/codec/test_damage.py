@@ -27,12 +27,12 @@ def test_every_cut_and_every_flipped_bit_is_caught(name):
 @pytest.mark.parametrize("at", [4, 5])
 def test_a_newer_version_or_mode_says_so(at):
     body = bytearray(FILES["blocks-grey8.ivq"][:-4])
-    body[at] = 2
+    body[at] = 3
     with pytest.raises(iq.ImgquantError, match="newer imgquant"):
         iq.info(sealed(body))
 
 
-@pytest.mark.parametrize("name", ["blocks-grey8.ivq", "wavelet-grey8.ivq"])
+@pytest.mark.parametrize("name", ["blocks-grey8.ivq", "wavelet-grey8.ivq", "v2-grey8.ivq"])
 def test_a_huge_claim_is_refused(name):
     file = Container.parse(FILES[name])
     with pytest.raises(iq.ImgquantError, match="limit of 500,000,000"):

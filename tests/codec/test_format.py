@@ -28,6 +28,27 @@ def test_golden_files_decode_as_the_specification_says(name):
     assert np.array_equal(decode(data), iq.decompress(data))
 
 
+@pytest.mark.parametrize("size", [(1, 1), (3, 70), (67, 2), (33, 35)])
+def test_new_files_of_odd_shapes_decode_as_the_specification_says(photo, size):
+    data = iq.compress(photo[: size[0], : size[1]], quality=85).data
+    assert np.array_equal(decode(data), iq.decompress(data))
+
+
+@pytest.mark.parametrize("name", CHECKSUMS)
+def test_info_gives_the_version_of_the_file(name):
+    assert iq.info(GOLDEN / name).version == (2 if name.startswith("v2") else 1)
+
+
+def test_fitting_tables_never_replaces_a_file(tmp_path):
+    (tmp_path / "tables.json").write_text("needed")
+    tool = GOLDEN.parents[1] / "tools/fit_wavelet_tables.py"
+    run = subprocess.run(
+        [sys.executable, tool, tmp_path, tmp_path / "tables.json"], capture_output=True
+    )
+    assert b"stored images may need it" in run.stderr
+    assert (tmp_path / "tables.json").read_text() == "needed"
+
+
 def test_golden_metadata():
     header = iq.info(GOLDEN / "blocks-rgb8.ivq")
     assert (header.date, header.dpi) == ("2016:05:23 10:15:00", (300, 150))

@@ -83,8 +83,14 @@ def test_graphics_and_noise_meet_their_size_or_are_lossless_within_it(name):
 def test_every_shape(rng, size, channels):
     image = rng.integers(1, 256, (*size, channels), np.uint8)
     image = image[..., 0] if channels == 1 else image
-    assert np.array_equal(iq.compress(image, psnr=200).image, image)
-    assert iq.compress(image, psnr=30).psnr >= 30
+    alpha = channels in (2, 4)
+    assert np.array_equal(iq.compress(image, psnr=200, alpha=alpha).image, image)
+    assert iq.compress(image, psnr=30, alpha=alpha).psnr >= 30
+    result, colors = iq.compress(image, quality=90, alpha=alpha), np.s_[..., : channels - alpha]
+    with np.errstate(divide="ignore"):
+        found = peak_signal_noise_ratio(*(np.atleast_3d(i)[colors] for i in (image, result.image)))
+    assert result.psnr == pytest.approx(found)
+    assert found > 15
 
 
 def test_an_impossible_size_names_the_nearest_that_works(photo):
@@ -99,7 +105,15 @@ def test_an_impossible_size_names_the_nearest_that_works(photo):
 
 @pytest.mark.parametrize(
     "options",
-    [{"psnr": 30, "bpp": 1}, {"psnr": 30, "codewords": 4}, {"psnr": np.nan}, {"size": -1}],
+    [
+        {"psnr": 30, "bpp": 1},
+        {"psnr": 30, "codewords": 4},
+        {"psnr": np.nan},
+        {"size": -1},
+        {"quality": 101},
+        {"quality": 0, "size": 900},
+        {"quality": 70, "seed": 1},
+    ],
 )
 def test_bad_targets(photo, options):
     with pytest.raises(iq.ImgquantError):

@@ -1,7 +1,7 @@
-"""Coding an image to a target: a search for the quantiser's step."""
+"""Coding an image at any step: for the least squared error, or for the best looks."""
 
-import math
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,161 +10,205 @@ from imgquant._types import Array
 from imgquant.codec.coded import Coded
 from imgquant.codec.container import SECTION_OVERHEAD
 from imgquant.codec.wavelet import coefficients, transform
+from imgquant.codec.wavelet.deringing import fit_filter, fitted_rows
 from imgquant.codec.wavelet.estimate import Estimate
 from imgquant.codec.wavelet.hidden import fill_hidden
-from imgquant.codec.wavelet.layout import level_count
-from imgquant.codec.wavelet.mode import map_stripes, rebuild, to_pixels
-from imgquant.codec.wavelet.parameters import Parameters
-from imgquant.codec.wavelet.pixels import FILTER_WEIGHTS, ColorAxes, fit_filter, fitted_rows
-from imgquant.codec.wavelet.quantize import codeword_counts, quantize
-from imgquant.codec.wavelet.tables import shipped
+from imgquant.codec.wavelet.layout import Stripe, level_count
+from imgquant.codec.wavelet.masking import Masking
+from imgquant.codec.wavelet.mode import map_stripes
+from imgquant.codec.wavelet.parameters import FILTER_WEIGHTS, Parameters
+from imgquant.codec.wavelet.pixels import ColorAxes, map_rows
+from imgquant.codec.wavelet.quantize import Quantizer
+from imgquant.codec.wavelet.steps import Steps, even_cells, map_sections
+from imgquant.codec.wavelet.tables import Tables, shipped
 from imgquant.quality import entropy, squared_error
 
-FINEST_STEP = 1 << 8
-COARSEST_STEP = (1 << 32) - 1
-
-_PSNR_SLACK = 0.08  # In dB.
-_SIZE_SLACK = 0.015
-_MAX_TRIALS = 24
 # A filter's weights repay their bytes only in a plane with some detail to mend.
 _FILTER_FROM_BLOCKS = 400
 _FILTER_TAPS = (6, 4, 2)  # For each plane. More gain under 0.2% and slow the decoder.
+# About half the least-squares filter of typical photos: all of it would smooth their texture away.
+_GENTLE_FILTER = np.array([[8, 5, 8, 5, 7, -2, 7, -2, 4, -6, 4, -6]], np.int8)
 
 
-class Encoder:
-    """An image, transformed, to be quantised at any step. Only `visible` (H, W) pixels matter."""
+@dataclass
+class _Trial:
+    """What is known so far of the image at one step."""
+
+    counts: Array
+    streams: list[bytes] | None
+    filters: Array
+    squared_error: int | None = None
+
+
+class Encoder(ABC):
+    """An image `color` (H, W, C), of which only the `visible` (H, W) pixels matter.
+
+    To save memory there is one set of planes. Measuring an error decodes in them, and the image is
+    transformed again if another step is tried.
+    """
+
+    tables: Tables
+    _max_filters: int
 
     def __init__(self, color: Array, visible: Array | None) -> None:
         self.color, self.visible = color, visible
         self.samples = color.shape[2] * int(
-            color[..., 0].size if visible is None else visible.sum()
+            color[..., 0].size if visible is None else np.count_nonzero(visible)
         )
-        filled = color if visible is None else fill_hidden(color, visible)
-        self.colors = ColorAxes.fitted(filled)
-        self.planes = self.colors.to_planes(filled)
-        self.original_rows = self.planes[:, fitted_rows(*color.shape[:2])]
-        transform.forward(self.planes, level_count(*color.shape[:2]))
-        self.estimate = Estimate.of(self.planes, 8 * color.itemsize)
-
-    def to_error(self, limit: float) -> "Trial":
-        """The smallest coding whose mean squared error is at most `limit`."""
-
-        def room(trial: Trial) -> float:
-            return math.log(limit / max(trial.squared_error / self.samples, limit / 1e6))
-
-        slack = _PSNR_SLACK * math.log(10) / 10
-        trial = self._search(
-            room, lambda step: -math.log(self.estimate.error(step) / limit), slack, -1
-        )
-        assert trial is not None  # The finest step is lossless.
-        return trial
-
-    def to_size(self, limit: int) -> "Trial":
-        """The best coding whose sections take at most `limit` bytes, or else the smallest."""
-        lossless = self.estimate.lossless_step()
-
-        def room(trial: Trial) -> float:
-            spare = math.log(max(limit, 1) / trial.size)
-            return 0 if spare > 0 and trial.step <= lossless and trial.squared_error == 0 else spare
-
-        def guess(step: float) -> float:
-            return math.log(max(limit, 1) / self.estimate.size(step))
-
-        trial = self._search(room, guess, _SIZE_SLACK, 1) or Trial(self, COARSEST_STEP)
-        if trial.step < lossless and trial.size <= limit:
-            return min(trial, self.to_error(0.5 / self.samples), key=lambda t: (t.size, t.step))
-        return trial
-
-    def _search(
-        self,
-        room: Callable[["Trial"], float],
-        guess: Callable[[float], float],
-        slack: float,
-        sign: int,
-    ) -> "Trial | None":
-        """The trial with the least `room` that is not negative; `slack` is near enough.
-
-        `guess` foretells the room at a step. Both rise with the step if `sign` is 1, or else fall.
-        """
-        low, high = math.log(FINEST_STEP) - 1e-3, math.log(COARSEST_STEP) + 1e-3
-        best, least, bias, gain = None, math.inf, 0.0, 1.0
-        tried: dict[int, tuple[float, float]] = {}
-        for attempt in range(_MAX_TRIALS):
-            # Follow the guess, corrected by the trials so far; halve the range if that is slow.
-            below, above = low, high
-            for _ in range(1 if attempt > 3 and attempt % 2 else 18):
-                middle = (below + above) / 2
-                is_past = sign * (gain * guess(math.exp(middle)) + bias - slack / 2) > 0
-                below, above = (below, middle) if is_past else (middle, above)
-            step = min(max(round(math.exp(middle)), FINEST_STEP), COARSEST_STEP)
-            if step in tried:
-                if high - low < 2e-3 or len(tried) + 6 < attempt:
-                    break
-                continue
-            found = room(trial := Trial(self, step))
-            if 0 <= found <= least:
-                best, least = trial, found
-            del trial
-            if least <= slack:
-                break
-            if sign * found > 0:
-                high = math.log(step)
-            else:
-                low = math.log(step)
-            foretold = guess(step)
-            if tried and (earlier := list(tried.values())[-1])[0] != foretold:
-                gain = min(max((found - earlier[1]) / (foretold - earlier[0]), 0.3), 3)
-            tried[step], bias = (foretold, found), found - gain * foretold
-        return best
-
-
-class Trial:
-    """The image at one step. Its error and its size are each worked out only when asked for."""
-
-    def __init__(self, encoder: Encoder, step: int) -> None:
-        self._encoder, self.step, self._shape = encoder, step, encoder.planes.shape
-        self._values = map_stripes(
-            lambda _, stripe: quantize(encoder.planes, stripe, step, shipped()), self._shape
-        )
-        counts = map_stripes(
-            lambda n, stripe: codeword_counts(self._values[n], stripe), self._shape
-        )
-        self._counts = np.sum(counts, axis=0)
-        is_detailed = self._counts[:, 1:].sum(axis=1) >= _FILTER_FROM_BLOCKS
-        self._filtered = int(np.logical_and.accumulate(is_detailed).sum())
+        self._filled = color if visible is None else fill_hidden(color, visible)
+        self._levels = level_count(*color.shape[:2])
+        self._planes = np.empty((color.shape[2], *color.shape[:2]), np.int32)
+        self._holds_coefficients = False
+        self._trials: dict[int, _Trial] = {}
 
     @property
-    def size(self) -> int:
-        blank = np.zeros((self._filtered, FILTER_WEIGHTS), np.int8)
-        parameters = Parameters(
-            self.step, self._encoder.colors.axes, self._encoder.colors.mean, blank
-        ).to_bytes()
-        return sum(SECTION_OVERHEAD + len(body) for body in (parameters, *self._streams))
+    @abstractmethod
+    def colors(self) -> ColorAxes: ...
 
-    @property
-    def squared_error(self) -> int:
-        return self._decoded[1]
+    @abstractmethod
+    def quantizer(self, step: int) -> Quantizer: ...
 
-    def coded(self) -> Coded:
-        sections = [(b"W", self._decoded[0].to_bytes()), *((b"I", body) for body in self._streams)]
-        counts = self._counts.sum(axis=0)
-        return Coded(sections, self.squared_error, entropy(counts) * int(counts.sum()))
+    @abstractmethod
+    def _filter(self, channel: int, steps: Steps) -> Array:
+        """The weights for a plane, which has just been decoded."""
+
+    def _note_original(self, planes: Array) -> None:  # noqa: B027
+        """See the planes before they are transformed."""
+
+    def _side_sections(self) -> list[tuple[bytes, bytes]]:
+        return []
+
+    def coefficients(self) -> Array:
+        """(C, H, W), valid until an error is measured."""
+        if not self._holds_coefficients:
+            self.colors.to_planes(self._filled, self._planes)
+            self._note_original(self._planes)
+            transform.forward(self._planes, self._levels)
+            self._holds_coefficients = True
+        return self._planes
+
+    def estimate(self, planes: int = 3) -> Estimate:
+        """A forecast for so many of the first planes."""
+        depth, cells = 8 * self.color.itemsize, self.quantizer(0).steps.cells
+        depth = depth if self.colors.white is None else 8  # Responses are alike at every depth.
+        return Estimate.of(self.coefficients()[:planes], depth, self.tables, cells)
+
+    def size(self, step: int) -> int:
+        """The bytes that the mode's sections take."""
+        if step not in self._trials or self._trials[step].streams is None:
+            self._run(step, writes=True, decodes=False)
+        return sum(SECTION_OVERHEAD + len(body) for _, body in self._sections(step))
+
+    def squared_error(self, step: int, may_be_final: bool = True) -> int:
+        """Of what decodes. If the step `may_be_final`, its streams are written on the way."""
+        known = self._trials.get(step)
+        if known is None or known.squared_error is None:
+            self._run(step, writes=may_be_final and not (known and known.streams), decodes=True)
+        return self._trials[step].squared_error or 0
+
+    def coded(self, step: int) -> Coded:
+        error, _ = self.squared_error(step), self.size(step)
+        counts = self._trials[step].counts.sum(axis=0)
+        version = 1 if self.colors.white is None else 2
+        bits = entropy(counts) * int(counts.sum())
+        return Coded("wavelet", version, self._sections(step), error, bits)
+
+    def _sections(self, step: int) -> list[tuple[bytes, bytes]]:
+        trial, colors = self._trials[step], self.colors
+        parameters = Parameters(step, colors.white, colors.axes, colors.mean, trial.filters)
+        streams = [(b"I", stream) for stream in trial.streams or []]
+        return [(b"W", parameters.to_bytes()), *self._side_sections(), *streams]
+
+    def _run(self, step: int, writes: bool, decodes: bool) -> None:
+        quantizer, planes = self.quantizer(step), self.coefficients()
+        self._holds_coefficients = not decodes
+
+        def work(_: int, stripe: Stripe) -> tuple[Array, bytes]:
+            values, counts = quantizer.quantize(planes, stripe, in_place=decodes)
+            return counts, coefficients.encode(values, stripe, self.tables) if writes else b""
+
+        stripes = map_stripes(work, planes.shape)
+        counts = np.sum([counts for counts, _ in stripes], axis=0)
+        is_detailed = counts[: self._max_filters, 1:].sum(axis=1) >= _FILTER_FROM_BLOCKS
+        filters = np.zeros((np.logical_and.accumulate(is_detailed).sum(), FILTER_WEIGHTS), np.int8)
+        trial = self._trials.setdefault(step, _Trial(counts, None, filters))
+        if writes:
+            trial.streams = [stream for _, stream in stripes]
+        if decodes:
+            transform.inverse(planes, self._levels)
+            for channel in range(len(trial.filters)):
+                trial.filters[channel] = self._filter(channel, quantizer.steps)
+            trial.squared_error = self._measure(trial.filters, quantizer.steps)
+
+    def _measure(self, filters: Array, steps: Steps) -> int:
+        def work(start: int, stop: int) -> int:
+            original = self.color[start:stop]
+            decoded = np.empty(original.shape, original.dtype)
+            self.colors.to_pixels(self._planes, filters, steps, start, decoded)
+            visible = None if self.visible is None else self.visible[start:stop]
+            return squared_error(original, decoded, visible)
+
+        return sum(map_rows(work, *self.color.shape[:2]))
+
+
+class SquaredErrorEncoder(Encoder):
+    """Version 1: an error counts the same in every sample. Its finest step is lossless."""
+
+    _max_filters = 3
+
+    def __init__(self, color: Array, visible: Array | None) -> None:
+        super().__init__(color, visible)
+        self.tables = shipped(1)
 
     @lazy
-    def _streams(self) -> list[bytes]:
-        return map_stripes(
-            lambda n, stripe: coefficients.encode(self._values[n], stripe, shipped()), self._shape
-        )
+    def colors(self) -> ColorAxes:
+        return ColorAxes.fitted(self._filled)
+
+    def quantizer(self, step: int) -> Quantizer:
+        steps = Steps(self.tables, step, even_cells(*self.color.shape[:2]))
+        return Quantizer(steps, np.ones((1, 1, 1), np.float32))
+
+    def _note_original(self, planes: Array) -> None:
+        self._original_rows = planes[:, fitted_rows(*planes.shape[1:])]
+
+    def _filter(self, channel: int, steps: Steps) -> Array:
+        original = self._original_rows[channel]
+        return fit_filter(self._planes[channel], original, steps, _FILTER_TAPS[channel])
+
+
+class PerceptualEncoder(Encoder):
+    """Version 2: an error counts as much as it shows. Samples run from 0 to `white`."""
+
+    _max_filters = 1
+
+    def __init__(self, color: Array, visible: Array | None, white: int) -> None:
+        super().__init__(color, visible)
+        self.tables, self._white = shipped(2), white
 
     @lazy
-    def _decoded(self) -> tuple[Parameters, int]:
-        encoder = self._encoder
-        planes = rebuild(self._shape, self.step, shipped(), lambda n, _: self._values[n])
-        filters = np.empty((self._filtered, FILTER_WEIGHTS), np.int8)
-        for channel in range(self._filtered):
-            filters[channel] = fit_filter(
-                planes[channel], encoder.original_rows[channel], self.step, _FILTER_TAPS[channel]
-            )
-        parameters = Parameters(self.step, encoder.colors.axes, encoder.colors.mean, filters)
-        pixels = to_pixels(parameters, planes, encoder.color.dtype.type)
-        return parameters, squared_error(encoder.color, pixels, encoder.visible)
+    def colors(self) -> ColorAxes:
+        return ColorAxes.opponent(self._filled, self._white)
+
+    @lazy
+    def masking(self) -> Masking:
+        return Masking.of(self.coefficients(), self.tables)
+
+    def quantizer(self, step: int) -> Quantizer:
+        steps = Steps(self.tables, step, self.masking.cells, self.masking.neutral)
+        return Quantizer(steps, self.masking.price_scales)
+
+    @lazy
+    def _maps(self) -> list[tuple[bytes, bytes]]:
+        return map_sections(self.masking.cells, self.masking.neutral)
+
+    def limit_maps(self, limit: float) -> None:
+        """Do without maps if they take over `limit` bytes. Call this before any step is tried."""
+        if sum(len(body) for _, body in self._maps) > limit:
+            even = np.zeros_like(self.masking.cells)
+            self.masking, self._maps = replace(self.masking, cells=even, neutral=even), []
+
+    def _side_sections(self) -> list[tuple[bytes, bytes]]:
+        return self._maps
+
+    def _filter(self, channel: int, steps: Steps) -> Array:
+        return _GENTLE_FILTER[channel]

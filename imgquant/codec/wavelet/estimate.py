@@ -8,7 +8,8 @@ import numpy as np
 from imgquant._types import Array
 from imgquant.codec.wavelet.layout import level_count
 from imgquant.codec.wavelet.pixels import PLANE_BITS
-from imgquant.codec.wavelet.tables import shipped
+from imgquant.codec.wavelet.steps import CELL_LEVEL
+from imgquant.codec.wavelet.tables import FACTOR_BITS, Tables
 from imgquant.codec.wavelet.transform import shrunk
 
 _SAMPLES_PER_BAND = 4096
@@ -30,9 +31,10 @@ class Estimate:
     level: float
 
     @classmethod
-    def of(cls, planes: Array, depth: int) -> Self:
-        """From the transformed `planes` (C, H, W) of an image with `depth` bits."""
+    def of(cls, planes: Array, depth: int, tables: Tables, cells: Array) -> Self:
+        """From the transformed `planes` (C, H, W) of an image with `depth` bits and a step map."""
         counts = np.zeros(len(_SIZES))
+        inverse_factors = ((1 << FACTOR_BITS) / tables.factors[: len(planes)]).astype(np.float32)
         levels = level_count(*planes.shape[1:])
         for level, orientation in np.ndindex(levels, 4):
             is_down, is_across = divmod(orientation, 2)
@@ -42,11 +44,19 @@ class Estimate:
             ]
             if band.size and (orientation or level == levels - 1):
                 skip = int(np.sqrt(band[0].size / _SAMPLES_PER_BAND)) | 1
-                scale = np.float32(2**24 / shipped().scales[level, orientation])
-                sizes = np.abs(band[:, ::skip, ::skip].astype(np.float32).ravel()) * scale
+                sizes = np.abs(band[:, ::skip, ::skip].astype(np.float32))
+                scales = 2**24 / tables.scales[: len(band), level, orientation, None, None]
+                sizes *= scales.astype(np.float32)
+                if cells.any():
+                    down, across = (
+                        (np.arange(0, side, skip) << (level + 1)) >> CELL_LEVEL
+                        for side in band.shape[1:]
+                    )
+                    sizes *= inverse_factors.take(cells[down][:, across], axis=1)
+                sizes = sizes.ravel()
                 bins = (np.log2(sizes + 1) * _BINS_PER_OCTAVE).astype(int).clip(max=len(counts) - 1)
                 counts += np.bincount(bins, minlength=len(counts)) * (band.size / sizes.size)
-        return cls(counts, 2.0 ** (PLANE_BITS + 8 - depth))
+        return cls(counts, _grey_level(depth))
 
     def error(self, step: float) -> float:
         """The mean squared error, in grey levels."""
@@ -54,16 +64,26 @@ class Estimate:
         errors += self._kept(step) * (0.1 * step**2 - errors)
         return float(errors @ self.counts / self.counts.sum() / self.level**2)
 
+    def step_for_error(self, error: float, low: float, high: float) -> float:
+        """The step from `low` to `high` whose mean squared error is nearest to `error`."""
+        steps = np.geomspace(low, high, 8)
+        return float(np.interp(error, [self.error(step) for step in steps], steps))
+
     def size(self, step: float) -> float:
         """Bytes."""
         bits = self._kept(step) * (4.2 + np.log2(1 + _SIZES / step) * 0.8)
         return float(bits @ self.counts / 8 + 30)
 
-    def lossless_step(self) -> float:
-        """Errors seldom survive rounding to pixels below this step, and nearly always above it."""
-        return self.level / 2
-
     @staticmethod
     def _kept(step: float) -> Array:
         """How likely each size is to be kept, not zeroed."""
         return (_SIZES / step - _DEAD_ZONE).clip(-0.15, 0.15) / 0.3 + 0.5
+
+
+def lossless_step(depth: int) -> float:
+    """Errors seldom survive rounding to pixels below this step, and nearly always above it."""
+    return _grey_level(depth) / 2
+
+
+def _grey_level(depth: int) -> float:
+    return 2.0 ** (PLANE_BITS + 8 - depth)

@@ -6,9 +6,11 @@ that no kernel tests for an edge, and all the bands of a level have the same sha
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
+from imgquant._kernels.compile import inline
 from imgquant._types import Array
 from imgquant.codec.wavelet.transform import shrunk
 
@@ -32,9 +34,10 @@ BAND = np.dtype([(name, np.int64) for group in _FIELDS for name in group.split()
 
 @dataclass(frozen=True)
 class Stripe:
-    """`bands`, of dtype BAND, in coding order, and the `size` of the flat array."""
+    """`bands`, of dtype BAND, in coding order; the planes' `rows`; the flat array's `size`."""
 
     bands: Array
+    rows: slice
     size: int
 
 
@@ -77,4 +80,11 @@ def stripe_at(channels: int, height: int, width: int, top: int) -> Stripe:
             channel, level, orientation, *place, *extent, start, *shapes[level],
             parent, shapes.get(level + 1, (0,))[0], sibling, other_sibling, twin, other_twin, guide,
         ))  # fmt: skip
-    return Stripe(np.array(bands, BAND), size)
+    return Stripe(np.array(bands, BAND), slice(top, top + stripe_rows), size)
+
+
+@inline
+def band_row(origin: int, band: Any, channel: int, y: int) -> tuple[int, int, slice]:
+    """The index of a band's row, in planes whose first row is the image's row `origin`."""
+    row = band.top - origin + (y << (band.level + 1))
+    return channel, row, slice(band.left, band.left + band.width)

@@ -1,4 +1,4 @@
-"""The wavelet mode's sections of the file, and the way from them to pixels."""
+"""The way from the wavelet mode's sections of the file to pixels."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -10,44 +10,43 @@ from imgquant._types import Array
 from imgquant.codec.container import Container, damaged
 from imgquant.codec.wavelet import coefficients, transform
 from imgquant.codec.wavelet.layout import Stripe, level_count, stripe_at, stripe_height
-from imgquant.codec.wavelet.parameters import FILTER_WEIGHTS, Parameters
-from imgquant.codec.wavelet.pixels import ColorAxes
-from imgquant.codec.wavelet.quantize import restore
-from imgquant.codec.wavelet.tables import Tables, shipped
+from imgquant.codec.wavelet.parameters import Parameters
+from imgquant.codec.wavelet.pixels import ColorAxes, map_rows
+from imgquant.codec.wavelet.restore import restore
+from imgquant.codec.wavelet.steps import Steps, even_cells, read_map
+from imgquant.codec.wavelet.tables import shipped
 
 Result = TypeVar("Result")
 
 
 def decode(container: Container) -> Array:
     """The colour channels (H, W, C)."""
-    parameters, tables, streams = Parameters.parse(container), shipped(), container.all(b"I")
-    if len(streams) != -(-container.height // stripe_height(container.width)):
+    parameters, streams = Parameters.parse(container), container.all(b"I")
+    height, width, channels = container.height, container.width, container.color_channels
+    if len(streams) != -(-height // stripe_height(width)):
         raise damaged("it has the wrong number of stripes")
+    if container.version == 1:
+        maps = [even_cells(height, width)]
+    else:
+        maps = [read_map(container, b"S"), read_map(container, b"N")]
+    steps = Steps(shipped(container.version), parameters.step, *maps)
+    planes = np.zeros((channels, height, width), np.int32)
 
-    def read(number: int, stripe: Stripe) -> Array:
-        if (values := coefficients.decode(streams[number], stripe, tables)) is None:
+    def read(number: int, stripe: Stripe) -> None:
+        if (values := coefficients.decode(streams[number], stripe, steps.tables)) is None:
             raise damaged("a stripe has the wrong length")
-        return values
+        restore(values, stripe, steps, planes)
 
-    shape = container.color_channels, container.height, container.width
-    return to_pixels(parameters, rebuild(shape, parameters.step, tables, read), container.dtype)
+    map_stripes(read, planes.shape)
+    transform.inverse(planes, level_count(height, width))
+    colors = ColorAxes(parameters.axes, parameters.mean, parameters.white)
+    color: Array = np.empty((height, width, channels), container.dtype)
 
+    def paint(start: int, stop: int) -> None:
+        colors.to_pixels(planes, parameters.filters, steps, start, color[start:stop])
 
-def to_pixels(parameters: Parameters, planes: Array, dtype: type) -> Array:
-    filters = np.zeros((len(planes), FILTER_WEIGHTS), np.int8)
-    filters[: len(parameters.filters)] = parameters.filters
-    colors = ColorAxes(parameters.axes, parameters.mean)
-    return colors.to_pixels(planes, filters, parameters.step, dtype)
-
-
-def rebuild(
-    shape: tuple[int, ...], step: int, tables: Tables, values: Callable[[int, Stripe], Array]
-) -> Array:
-    """The planes of `shape` (C, H, W), from the `values` of each stripe."""
-    planes = np.zeros(shape, np.int32)
-    map_stripes(lambda n, stripe: restore(values(n, stripe), stripe, step, tables, planes), shape)
-    transform.inverse(planes, level_count(*shape[1:]))
-    return planes
+    map_rows(paint, height, width)
+    return color
 
 
 def map_stripes(work: Callable[[int, Stripe], Result], shape: tuple[int, ...]) -> list[Result]:

@@ -1,32 +1,39 @@
-"""Between pixels and the planes that are transformed: colour axes, and a filter after decoding."""
+"""Between pixels and the planes that are transformed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
 from imgquant._kernels.compile import i32, i64, inline, kernel
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
+from imgquant.codec.wavelet import opsin
+from imgquant.codec.wavelet.deringing import fill_bounds, filter_row, limits
 from imgquant.codec.wavelet.parameters import FILTER_WEIGHTS
+from imgquant.codec.wavelet.steps import CELL_LEVEL, Steps
+
+Result = TypeVar("Result")
 
 PLANE_BITS = 20  # White is about 2²⁰ whatever the depth, which leaves an int32 room for growth.
 _AXIS_BITS = 12
-_PIXELS_PER_TASK = 1 << 18
-
-# The filter looks at pairs of pixels on opposite sides, (down, across) from each pixel.
-_TAPS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0))
-_REACH = 2
-_WEIGHT_BITS = 8
-_FITTED_PIXELS = 14_000
+_PIXELS_PER_TASK = 1 << 17
+# The cones' responses from brightness, red against green, and blue against yellow.
+_OPPONENT_AXES = np.array([[4096, 293, 0], [4096, -293, 0], [4096, 0, 4096]], np.int32)
 
 
 @dataclass(frozen=True)
 class ColorAxes:
-    """Pixel = `axes` (C, C) / 4,096 × planes + `mean` (C,). The axes are nearly orthonormal."""
+    """Values = `axes` (C, C) / 4,096 × planes + `mean` (C,).
+
+    If `white` is None the values are the samples. Otherwise they are the cones' responses to
+    samples that run from 0 to `white`.
+    """
 
     axes: Array
     mean: Array
+    white: int | None
 
     @classmethod
     def fitted(cls, color: Array) -> Self:
@@ -38,99 +45,51 @@ class ColorAxes:
         axes = np.linalg.eigh(detail.T @ detail)[1][:, ::-1]
         axes *= np.where(axes.sum(axis=0) < 0, -1, 1)
         mean = np.rint(few.mean(axis=(0, 1)))
-        return cls(np.rint(axes * (1 << _AXIS_BITS)).astype(np.int32), mean.astype(np.int32))
+        return cls(np.rint(axes * (1 << _AXIS_BITS)).astype(np.int32), mean.astype(np.int32), None)
 
-    def to_planes(self, color: Array) -> Array:
-        """int32 (C, H, W)."""
-        height, width, channels = color.shape
-        planes = np.empty((channels, height, width), np.int32)
-        matrix = np.linalg.inv(self.axes) * 2.0 ** (_AXIS_BITS + PLANE_BITS - 8 * color.itemsize)
+    @classmethod
+    def opponent(cls, color: Array, white: int) -> Self:
+        """The eye's axes. In grey, the second and third planes are exactly zero."""
+        channels, step = color.shape[2], int(np.sqrt(color[..., 0].size / 1000)) + 1
+        mean = np.rint(opsin.to_responses(color[::step, ::step], white).mean(axis=(0, 1)))
+        return cls(_OPPONENT_AXES[:channels, :channels].copy(), mean.astype(np.int32), white)
 
-        def work(start: int, stop: int) -> None:
-            rows = np.array(color[start:stop], order="C").reshape(stop - start, -1)
-            _to_planes(rows, matrix, self.mean, start, planes)
-
-        map_chunks(work, height, _PIXELS_PER_TASK // width + 1)
-        return planes
-
-    def to_pixels(self, planes: Array, filters: Array, step: int, dtype: type) -> Array:
-        """(H, W, C) from `planes` (C, H, W), each through its row of `filters`."""
-        channels, height, width = planes.shape
-        color: Array = np.empty((height, width * channels), dtype)
-        depth = 8 * color.itemsize
+    def to_planes(self, color: Array, planes: Array) -> None:
+        """Fill the int32 `planes` (C, H, W) from `color` (H, W, C)."""
+        depth = 8 * color.itemsize if self.white is None else opsin.RESPONSE_BITS
+        matrix = np.linalg.inv(self.axes) * 2.0 ** (_AXIS_BITS + PLANE_BITS - depth)
 
         def work(start: int, stop: int) -> None:
-            lines = np.empty((channels, width), np.int32)
-            _to_pixels(
-                planes, filters, *_limits(step), self.axes, self.mean, depth, start, lines,
-                color[start:stop],
-            )  # fmt: skip
+            if self.white is None:
+                values = np.array(color[start:stop], order="C")
+            else:
+                values = opsin.to_responses(color[start:stop], self.white)
+            _to_planes(values.reshape(stop - start, -1), matrix, self.mean, start, planes)
 
-        map_chunks(work, height, _PIXELS_PER_TASK // width + 1)
-        return color.reshape(height, width, channels)
+        map_rows(work, *color.shape[:2])
 
-
-def fit_filter(decoded: Array, original_rows: Array, step: int, taps: int) -> Array:
-    """The weights (FILTER_WEIGHTS,) that bring a plane (H, W) nearest to the original.
-
-    `original_rows` are that plane's `fitted_rows` before they were coded. Only the first
-    `taps` are used.
-    """
-    rows = fitted_rows(*decoded.shape)
-    terms = np.zeros((2 * taps + 1, len(rows), decoded.shape[1]), np.int32)
-    _filter_terms(decoded, rows, *_limits(step), terms)
-    terms[-1] = original_rows - decoded[rows]
-    # Whole numbers this small add up exactly, in whatever order BLAS takes them.
-    flat = (terms.reshape(len(terms), -1) >> max(0, step.bit_length() - 18)).astype(np.float64)
-    products = flat @ flat.T
-    gram, wanted = products[:-1, :-1], products[:-1, -1]
-    gram += np.eye(len(gram)) * (1e-4 * gram.diagonal().mean() + 1)
-    weights = np.zeros(len(gram))
-    for i in range(len(gram)):  # Each weight makes up for the rounding of those before it.
-        free = np.linalg.solve(gram[i:, i:], wanted[i:] - gram[i:, :i] @ weights[:i])
-        weights[i] = np.rint(free[0] * (1 << _WEIGHT_BITS)).clip(-127, 127) / (1 << _WEIGHT_BITS)
-    return np.pad(weights * (1 << _WEIGHT_BITS), (0, FILTER_WEIGHTS - 2 * taps)).astype(np.int8)
+    def to_pixels(
+        self, planes: Array, filters: Array, steps: Steps, top: int, color: Array
+    ) -> None:
+        """Fill `color` (rows, W, C) from row `top` on of `planes` (C, H, W), after `filters`."""
+        weights = np.zeros((len(planes), FILTER_WEIGHTS), np.int8)
+        weights[: len(filters)] = filters
+        values, depth = color, 8 * color.itemsize
+        if self.white is not None:
+            values, depth = np.empty(color.shape, np.uint16), opsin.RESPONSE_BITS
+        lines, bounds = (np.empty((n, planes.shape[2]), np.int32) for n in (len(planes), 2))
+        _to_pixels(
+            planes, weights, limits(steps), steps.cells, self.axes, self.mean, depth, top, lines,
+            bounds, values.reshape(len(values), -1),
+        )  # fmt: skip
+        if self.white is not None:
+            opsin.to_samples(values, self.white, color)
 
 
-def fitted_rows(height: int, width: int) -> Array:
-    """The rows on which a filter is fitted. Their spacing is odd, so they meet every phase."""
-    return np.arange(_REACH, height - _REACH, (height * width // _FITTED_PIXELS) | 1)
-
-
-def _limits(step: int) -> tuple[int, int]:
-    """Differences count only up to these, so that edges stay sharp."""
-    step = min(step >> 8, 1 << 17)
-    return (3 * step) >> 3, (7 * step) >> 2
-
-
-@inline
-def _add_tap(
-    plane: Array, y: int, tap: int, low: int, high: int, for_low: int, for_high: int, sums: Array
-) -> None:
-    down, across = _TAPS[tap]
-    one, other = plane[y + down, _REACH + across :], plane[y - down, _REACH - across :]
-    row, inner = plane[y, _REACH:], sums[_REACH:]
-    low, high = i32(low), i32(high)
-    for x in range(len(sums) - 2 * _REACH):
-        a, b = i32(one[x] - row[x]), i32(other[x] - row[x])
-        inner[x] += for_low * (_within(a, low) + _within(b, low))
-        inner[x] += for_high * (_within(a, high) + _within(b, high))
-
-
-@inline
-def _within(value: int, limit: int) -> int:
-    """`clamp`, kept to 32 bits so that it vectorises."""
-    floor = i32(-limit)
-    value = value if value < limit else limit
-    return value if value > floor else floor
-
-
-@kernel
-def _filter_terms(plane: Array, rows: Array, low: int, high: int, terms: Array) -> None:
-    for i in range(len(rows)):
-        for term in range(len(terms) - 1):
-            is_high = term & 1
-            _add_tap(plane, rows[i], term >> 1, low, high, 1 - is_high, is_high, terms[term, i])
+def map_rows(work: Callable[[int, int], Result], height: int, width: int) -> list[Result]:
+    """Call `work(start, stop)` on an even number of equal runs of rows, as threads like them."""
+    tasks = 2 * -(-height * width // (2 * _PIXELS_PER_TASK))
+    return map_chunks(work, height, max(-(-height // tasks), _PIXELS_PER_TASK // (2 * width)))
 
 
 @kernel
@@ -154,47 +113,26 @@ def _to_planes(color: Array, matrix: Array, mean: Array, top: int, planes: Array
 
 @kernel
 def _to_pixels(
-    planes: Array, filters: Array, low: int, high: int, axes: Array, mean: Array, depth: int,
-    top: int, lines: Array, color: Array,
+    planes: Array, filters: Array, limits: Array, cells: Array, axes: Array, mean: Array,
+    depth: int, top: int, lines: Array, bounds: Array, color: Array,
 ) -> None:  # fmt: skip
-    channels, height, width = planes.shape
+    channels, _, width = planes.shape
     shift, white = _AXIS_BITS + PLANE_BITS - depth, i32((1 << depth) - 1)
     for y in range(top, top + len(color)):
+        if y == top or y % (1 << CELL_LEVEL) == 0:
+            fill_bounds(limits, cells, y, bounds)
         for channel in range(channels):
-            line, row = lines[channel], planes[channel, y]
-            for x in range(width):
-                line[x] = 0
-            for tap in range(len(_TAPS) if _REACH <= y < height - _REACH else 0):
-                for_low, for_high = (
-                    i64(filters[channel, 2 * tap]),
-                    i64(filters[channel, 2 * tap + 1]),
-                )
-                if for_low or for_high:
-                    _add_tap(planes[channel], y, tap, low, high, for_low, for_high, line)
-            for x in range(width):
-                line[x] = row[x] + (line[x] >> _WEIGHT_BITS)
+            filter_row(planes[channel], y, filters[channel], bounds, lines[channel])
         target, half = color[y - top], 1 << (shift - 1)
         if channels == 1:
             for x in range(width):
                 target[x] = _sample((i64(axes[0, 0]) * lines[0, x] + half) >> shift, mean[0], white)
         else:
             first, second, third = lines[0], lines[1], lines[2]
-            a, b, c, d, e, f = (
-                axes[0, 0],
-                axes[0, 1],
-                axes[0, 2],
-                axes[1, 0],
-                axes[1, 1],
-                axes[1, 2],
-            )
-            g, h, i, red, green, blue = (
-                axes[2, 0],
-                axes[2, 1],
-                axes[2, 2],
-                mean[0],
-                mean[1],
-                mean[2],
-            )
+            a, b, c = axes[0, 0], axes[0, 1], axes[0, 2]
+            d, e, f = axes[1, 0], axes[1, 1], axes[1, 2]
+            g, h, i = axes[2, 0], axes[2, 1], axes[2, 2]
+            red, green, blue = mean[0], mean[1], mean[2]
             for x in range(width):
                 p, q, r = first[x], second[x], third[x]
                 target[3 * x] = _sample((a * p + b * q + c * r + half) >> shift, red, white)
