@@ -19,7 +19,7 @@ def css_color(value: Any) -> Rgb | None:
     """The colour that a string or a token stands for; None if it is none, or is not opaque."""
     from tinycss2.color4 import parse_color
 
-    color = parse_color(value)
+    color: Any = parse_color(value)
     if color is None or isinstance(color, str) or color.alpha < 1:
         return None
     try:
