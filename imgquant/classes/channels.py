@@ -68,8 +68,8 @@ class Channels:
         # Bands come to a spread near 1 in float64, so that float32 can hold any image's values.
         scale = np.abs(mixing.matrix).max()
         self._matrix = (mixing.matrix / scale).astype(np.float32)
-        gains, ceiling, fills = correction
-        self._levels = gains * scale, mixing.origin * scale, float(ceiling), fills * scale
+        gains, clipped, boosts = correction
+        self._levels = gains * scale, mixing.origin * scale, float(clipped), boosts * scale
 
     def window(self, top: int, bottom: int, left: int, right: int) -> Array:
         """(channels, bottom − top, right − left) float32. It must overlap the image."""
@@ -81,7 +81,7 @@ class Channels:
 
 @kernel
 def _mix(
-    color: Array, present: Array, gains: Array, origin: Array, ceiling: float, fills: Array,
+    color: Array, present: Array, gains: Array, origin: Array, clipped: float, boosts: Array,
     matrix: Array, top: int, left: int, row: Array, planes: Array,
 ) -> None:  # fmt: skip
     height, width, bands = color.shape
@@ -89,10 +89,10 @@ def _mix(
     for line in range(planes.shape[1]):
         y = u(min(max(top + line, 0), height - 1))
         for band in range(bands):
-            gain, zero, fill = gains[band], origin[band], fills[band]
+            gain, zero, boost = gains[band], origin[band], boosts[band]
             for x in range(start, stop):
                 value = np.float64(color[y, u(left + x), band])
-                row[u(x)] = (fill if value == ceiling else value * gain) - zero
+                row[u(x)] = value * gain + (boost if value >= clipped else 0.0) - zero
             for x in range(start, stop):
                 row[u(x)] = min(max(row[u(x)], np.float32(-_LIMIT)), np.float32(_LIMIT))
             if len(present):

@@ -9,7 +9,7 @@ from imgquant._types import Array
 from imgquant.classes.channels import MAX_CHANNELS, Mixing
 from imgquant.classes.experts import Expert
 from imgquant.classes.features import feature_levels
-from imgquant.classes.light import QUANTILES, Light
+from imgquant.classes.light import MAX_VALUE, QUANTILES, Light
 from imgquant.classes.model import DEPTHS, Classes, Kind
 from imgquant.classes.report import Report
 from imgquant.color import parse_color, to_hex
@@ -150,6 +150,6 @@ def _array(values: Any, dtype: type, *shape: int) -> Array:
     """Kernels check no bounds, so every shape is checked here."""
     with np.errstate(over="ignore"):
         array: Array = np.array(values, dtype)
-    if array.shape != shape or not np.isfinite(array).all():
+    if array.shape != shape or not (np.abs(array.astype(float)) <= MAX_VALUE).all():
         raise ValueError(f"{' × '.join(map(str, shape))} finite numbers were expected")
     return array

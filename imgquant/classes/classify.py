@@ -16,6 +16,7 @@ from imgquant.errors import ImgquantError, whole_number
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
 from imgquant.labels.selection import counted_pixels, working_picture
+from imgquant.labels.smoothing import smooth_labels
 from imgquant.labels.specks import absorb_specks
 from imgquant.options.classes import ClassifyOptions
 
@@ -51,6 +52,8 @@ def classify_picture(
     labels, gains = _label(picture, classes, options, 1)
     if counted is not None:
         labels *= counted
+    if options.smooth:
+        labels = smooth_labels(labels, picture.color, options.smooth)
     if options.min_size > 1:
         labels = absorb_specks(labels, None, options.min_size, picture.color)
     return Classification.of(labels, picture, classes, gains)

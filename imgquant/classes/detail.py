@@ -15,6 +15,9 @@ from imgquant.classes.labelling import Labeller
 
 MOST_TRIAL_PHOTOS = 3
 _DETAILS = 0.003, 0.02, 0.08, 0.3
+_COLOR_DETAIL = (
+    0.03  # The least where colour alone is enough, so that small spots keep their class.
+)
 _TOLERANCE = 0.015  # The share of the strokes that more smoothing may cost.
 _WINDOW = 256
 _MOST_PIXELS = 300_000  # That are labelled for the trial, in all. More is slower, and no surer.
@@ -28,7 +31,7 @@ class Trial(NamedTuple):
     classes: Array
 
 
-def choose_detail(trials: Sequence[Trial], experts: tuple[Expert, ...]) -> float:
+def choose_detail(trials: Sequence[Trial], experts: tuple[Expert, ...], by_color: float) -> float:
     """The weight of a pixel's own scores against its neighbours' votes."""
     count = len(experts[0].weights)
     right, tested = np.zeros((len(_DETAILS), count)), np.zeros(count)
@@ -37,7 +40,7 @@ def choose_detail(trials: Sequence[Trial], experts: tuple[Expert, ...]) -> float
         for inside in _windows(places, classes):
             first = (places[inside].min(axis=0) - labeller.margin).clip(0) // 8 * 8
             last = np.minimum(places[inside].max(axis=0) + labeller.margin, labeller.size)
-            labels = labeller.label(*map(range, first, last), _DETAILS)
+            labels = labeller.label(range(first[0], last[0]), range(first[1], last[1]), _DETAILS)
             rows, columns = (places[inside] - first).T
             for tally, found in zip(right, labels[:, rows, columns], strict=True):
                 tally += np.bincount(classes[inside], found == classes[inside], count)
@@ -45,7 +48,7 @@ def choose_detail(trials: Sequence[Trial], experts: tuple[Expert, ...]) -> float
             if (budget := budget - labels[0].size) <= 0:
                 break
     kept = (right[:, tested > 0] / tested[tested > 0]).mean(axis=1)
-    return _DETAILS[int(np.argmax(kept >= kept.max() - _TOLERANCE))]
+    return max(_DETAILS[int(np.argmax(kept >= kept.max() - _TOLERANCE))], by_color * _COLOR_DETAIL)
 
 
 def _windows(places: Array, classes: Array) -> Iterator[Array]:

@@ -21,6 +21,7 @@ from imgquant.options.classes import MAX_CLASSES, MAX_NUMBER
 EXAMPLES_SUFFIXES = ".examples.png", ".examples.tif", ".examples.tiff"
 MOST_PER_CLASS = 1000  # Examples that are learnt from. More are slower, and hardly better.
 _STROKE_GAP = 8  # In pixels: marks that are about this near are one stroke.
+_NO_NUMBERS, _NO_COLORS = np.empty(0, int), np.empty((0, 3), int)
 
 
 def find_examples(photo: PathLike) -> Path:
@@ -48,8 +49,8 @@ class Marks:
         rows, columns, classes, strokes: (n,) where each is, its class as a row of the arrays
             below, and a number that the pixels of one stroke share.
         counts: (k,) how many pixels of each class were marked.
-        numbers: (k,) the classes' own numbers, unless they are only colours.
-        colors: (k, 3) their 8-bit colours, unless they are only numbers.
+        numbers: (k,) the classes' own numbers, or none if they are only colours.
+        colors: (k, 3) their 8-bit colours, or none if they are only numbers.
     """
 
     rows: Array
@@ -57,8 +58,8 @@ class Marks:
     classes: Array
     strokes: Array
     counts: Array
-    numbers: Array | None
-    colors: Array | None
+    numbers: Array
+    colors: Array
 
 
 def read_marks(examples: ImageLike, size: tuple[int, ...], present: Array | None) -> Marks:
@@ -73,12 +74,12 @@ def read_marks(examples: ImageLike, size: tuple[int, ...], present: Array | None
         alpha = None
     if color.shape[2] not in (1, 3):
         raise ImgquantError(f"examples are labels or colours, not {color.shape[2]} bands")
-    numbers = colors = None
+    numbers, colors = _NO_NUMBERS, _NO_COLORS
     if indices is not None and indices.shape == size and _holds_labels(indices, alpha):
         numbers, places, classes = _split_labels(indices)
         firsts = np.array([places[np.argmax(classes == row)] for row in range(len(numbers))], int)
         colors = _as_rgb(color[np.divmod(firsts, size[1])])
-    elif alpha is None and (color.shape[2] == 1 or _is_grey(color)):
+    elif _is_label_image(color, alpha):
         numbers, places, classes = _split_labels(color[..., 0])
     else:
         color = _as_rgb(color)
@@ -111,8 +112,12 @@ def _holds_labels(indices: Array, alpha: Array | None) -> bool:
     return bool(np.array_equal(indices > 0, alpha == alpha.max()) and not alpha[indices == 0].any())
 
 
-def _is_grey(color: Array) -> bool:
-    return all(np.array_equal(color[..., 0], color[..., band]) for band in (1, 2))
+def _is_label_image(color: Array, alpha: Array | None) -> bool:
+    """Whether it is grey and, if it is transparent where it is 0, too dark to be paint."""
+    first = color[..., 0]
+    if alpha is not None and not (0 < first.max() <= MAX_CLASSES and _holds_labels(first, alpha)):
+        return False
+    return all(np.array_equal(first, color[..., band]) for band in range(1, color.shape[2]))
 
 
 def _as_rgb(color: Array) -> Array:
@@ -147,14 +152,14 @@ def _sampled(
     places: Array,
     classes: Array,
     size: tuple[int, ...],
-    numbers: Array | None,
-    colors: Array | None,
+    numbers: Array,
+    colors: Array,
 ) -> Marks:
     rows, columns = np.divmod(places, size[1])
     cells = np.zeros([side // _STROKE_GAP + 1 for side in size], np.uint8)
     cells[rows // _STROKE_GAP, columns // _STROKE_GAP] = classes + 1
     patches, _ = connected_patches(cells)
-    counts = np.bincount(classes, minlength=len(colors if numbers is None else numbers))
+    counts = np.bincount(classes, minlength=max(len(colors), len(numbers)))
     kept = evenly(classes)
     rows, columns = rows[kept], columns[kept]
     strokes = patches[rows // _STROKE_GAP, columns // _STROKE_GAP]
@@ -181,13 +186,13 @@ def unite(all_marks: Sequence[Marks]) -> list[Marks]:
     used = [marks for marks in all_marks if len(marks.counts)]
     if not used:
         raise ImgquantError("nothing is marked: paint a few strokes for each class")
-    colored = [marks for marks in used if marks.colors is not None]
-    if all(marks.numbers is not None for marks in used) and _tables_agree(colored):
+    colored = [marks for marks in used if len(marks.colors)]
+    if all(len(marks.numbers) for marks in used) and _tables_agree(colored):
         numbers = np.unique(np.concatenate([marks.numbers for marks in used]))
         known = {
             n: c for marks in colored for n, c in zip(marks.numbers, marks.colors, strict=True)
         }
-        colors = np.array([known[n] for n in numbers]) if len(known) == len(numbers) else None
+        colors = np.array([known[n] for n in numbers]) if len(known) == len(numbers) else _NO_COLORS
         rows = [np.searchsorted(numbers, marks.numbers) for marks in used]
     elif len(colored) == len(used):
         distinct: list[Array] = []

@@ -1,8 +1,4 @@
-"""From a pixel's features to a score for each class.
-
-Three experts add their scores. One sees only the pixel's colour, one also the texture close by, and
-one everything. Alone, the last would learn where the strokes happened to lie, and blur the edges.
-"""
+"""An expert: from some of a pixel's features to a score for each class."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -24,11 +20,10 @@ from imgquant.classes.algebra import (
     untiled,
 )
 from imgquant.classes.codebook import codebooks
-from imgquant.classes.features import feature_levels
 from imgquant.classes.regression import fit_logistic
 
 
-class _Design(NamedTuple):
+class Design(NamedTuple):
     """How an expert is made.
 
     Attributes:
@@ -37,7 +32,6 @@ class _Design(NamedTuple):
         axes: How many whitened axes it keeps, and `codewords` how many each class gets.
         shrinkage: What is added to a standardised feature's variance within the classes. It is
             multiplied by `growth` at each level, as strokes hold fewer independent coarse samples.
-        weight: What its log odds are multiplied by.
     """
 
     levels: int
@@ -46,16 +40,9 @@ class _Design(NamedTuple):
     codewords: int
     shrinkage: float
     growth: float
-    weight: float = 1
 
 
-_DESIGNS = (
-    _Design(levels=0, spacing=1, axes=6, codewords=4, shrinkage=0.02, growth=1),
-    _Design(levels=3, spacing=2, axes=20, codewords=12, shrinkage=0.1, growth=2, weight=2),
-    _Design(levels=6, spacing=4, axes=24, codewords=12, shrinkage=0.2, growth=1.5),
-)
 _PENALTY = 1e-3
-_LEAST_SHARE = 0.02  # Added to each class's share, so that a rare class can still be found.
 _LEAST_SPREAD = 0.01  # Of a feature. A flatter one would be all noise if it were standardised.
 
 
@@ -79,9 +66,16 @@ class Expert:
 
     @classmethod
     def fit(
-        cls, features: Array, classes: Array, priors: Array, shrinkage: Array, design: _Design,
-        seed: int
-    ) -> Self:  # fmt: skip
+        cls,
+        features: Array,
+        levels: Array,
+        classes: Array,
+        priors: Array,
+        design: Design,
+        seed: int,
+    ) -> Self:
+        """From `features` (n, d), of `levels` (d,). The `priors` (classes,) add to the log odds."""
+        shrinkage = design.shrinkage * design.growth**levels
         origin, spreads = features.mean(axis=0), features.std(axis=0).clip(_LEAST_SPREAD)
         standard = (features - origin) / spreads
         within = covariance(standard - class_means(standard, classes)[classes])
@@ -99,7 +93,6 @@ class Expert:
         means[len(axes)] = 0
         weights = fit_logistic(inputs - means[:, None], classes, _PENALTY)
         weights[:, len(axes)] += priors - product(weights, means[:, None])[:, 0]
-        weights *= design.weight
         return cls(design.spacing, origin, whitening, codewords, weights.astype(np.float32))
 
     def scores(self, features: Array) -> Array:
@@ -112,23 +105,6 @@ class Expert:
     @lazy
     def _encoder(self) -> tuple[Array, Array, Array]:
         return _make_encoder(self.origin, self.whitening, self.codewords)
-
-
-def fit_experts(
-    features: Array, classes: Array, channels: int, shares: Array, seed: int
-) -> tuple[Expert, ...]:
-    """From the `features` (n, d) of examples of `classes` (n,), which run from 0 with no gaps.
-
-    Strokes say nothing of how common a class is, so doubtful pixels would swell the rare ones.
-    `shares` (classes,), a rough guess at how much of the photos each covers, corrects that.
-    """
-    priors = np.log(shares + _LEAST_SHARE)
-    levels, experts = feature_levels(channels), []
-    for design in _DESIGNS:
-        seen = np.count_nonzero(levels < design.levels) or channels
-        shrinkage = design.shrinkage * design.growth ** levels[:seen]
-        experts.append(Expert.fit(features[:, :seen], classes, priors, shrinkage, design, seed))
-    return tuple(experts)
 
 
 def _make_encoder(origin: Array, whitening: Array, codewords: Array) -> tuple[Array, Array, Array]:

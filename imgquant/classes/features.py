@@ -31,16 +31,20 @@ def feature_levels(channels: int) -> Array:
 class Features:
     """The features of one image. The first `channels.count` are its channels, a little blurred."""
 
-    def __init__(self, channels: Channels) -> None:
+    def __init__(self, channels: Channels, only_color: bool = False) -> None:
+        """With `only_color`, the features are the channels alone, which is much quicker."""
         self.channels = channels
         self._textured = min(channels.count, _TEXTURED_CHANNELS)
-        self.count = len(feature_levels(channels.count))
-        self._coarse = []
-        planes = self._quarter_size()
+        self.count = channels.count if only_color else len(feature_levels(channels.count))
+        self._coarse = [] if only_color else self._coarse_levels()
+
+    def _coarse_levels(self) -> list[Level]:
+        levels, planes = [], self._quarter_size()
         for level in range(2, LEVELS):
             features = described(_padded(planes, _COARSE_MARGIN), self._textured)
-            self._coarse.append(Level(features, -_COARSE_MARGIN, -_COARSE_MARGIN, level))
+            levels.append(Level(features, -_COARSE_MARGIN, -_COARSE_MARGIN, level))
             planes = halved(_padded(planes, 2), self._textured * (level < _DETAIL_LEVELS))
+        return levels
 
     def at(self, rows: Array, columns: Array) -> Array:
         """(n, features) at the pixels in `rows` (n,) and `columns` (n,)."""
@@ -62,10 +66,17 @@ class Features:
         top, left = (int(at.min() & ~1) - _FINE_MARGIN for at in (rows, columns))
         bottom, right = (int(at.max() | 1) + 1 + _FINE_MARGIN for at in (rows, columns))
         planes = self.channels.window(top, bottom, left, right)
-        half = halved(planes, self._textured)
+        textured = self._textured if self._coarse else 0
+        finest = described(planes, textured)
+        # With only half the blur, a line one pixel wide keeps most of its colour.
+        finest[: len(planes)] += planes
+        finest[: len(planes)] *= 0.5
+        if not self._coarse:
+            return [Level(finest, top, left, 0)]
+        half = described(halved(planes, textured), textured)
         return [
-            Level(described(planes, self._textured), top, left, 0),
-            Level(described(half, self._textured), top // 2 + 1, left // 2 + 1, 1),
+            Level(finest, top, left, 0),
+            Level(half, top // 2 + 1, left // 2 + 1, 1),
             *self._coarse,
         ]
 
@@ -91,5 +102,6 @@ class Features:
 def _padded(planes: Array, margin: int) -> Array:
     """`planes` (n, h, w) with their edges repeated all round, and once more to make a side even."""
     _, height, width = planes.shape
-    rows, columns = (np.arange(-margin, side + side % 2 + margin) for side in (height, width))
-    return planes.take(rows, axis=1, mode="clip").take(columns, axis=2, mode="clip")
+    return np.pad(
+        planes, ((0, 0), (margin, margin + height % 2), (margin, margin + width % 2)), "edge"
+    )

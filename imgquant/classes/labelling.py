@@ -26,7 +26,8 @@ def label_pixels(
     channels: Channels, experts: tuple[Expert, ...], detail: float, numbers: Array, step: int
 ) -> Array:
     """The class, as one of `numbers`, of every `step`th pixel each way."""
-    labeller = Labeller(Features(channels), experts, step)
+    only_color = all(len(expert.origin) <= channels.count for expert in experts)
+    labeller = Labeller(Features(channels, only_color), experts, step)
     height, width = labeller.size
     labels = np.empty((height, width), numbers.dtype)
     margin = labeller.margin
@@ -76,12 +77,13 @@ class Labeller:
             return scores, guide
 
         scored = map_chunks(score, len(corners), 1)
-        functions = Level(guided.fit_cells(moments, self._radius), -1, -1, cell.bit_length() - 1)
+        fitted = guided.fit_cells(moments[..., : -(-len(columns) // cell)], self._radius)
+        functions = Level(fitted, -1, -1, cell.bit_length() - 1)
         classes = np.empty((len(details), len(rows), padded_width), np.uint8)
 
         def choose(index: int, _: int) -> None:
             (y, x), (scores, guide) = corners[index], scored[index]
-            places = y + np.arange(len(scores)), x + np.arange(scores.shape[1] * LANES)
+            places = y + np.arange(len(scores)), x + _in_lanes(len(columns[x : x + wide]))
             local = sample_grid([functions], *places)
             for chosen, detail in zip(classes, details, strict=True):
                 chosen[y : y + high, x : x + wide] = guided.choose(scores, guide, local, detail)

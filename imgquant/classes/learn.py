@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,12 @@ from imgquant._types import Array
 from imgquant.classes.channels import Channels, Mixing, present_pixels
 from imgquant.classes.detail import MOST_TRIAL_PHOTOS, Trial, choose_detail
 from imgquant.classes.examples import Marks, evenly, find_examples, read_marks, unite
-from imgquant.classes.experts import fit_experts
 from imgquant.classes.features import Features
-from imgquant.classes.light import Correction, Light, sample_pixels
+from imgquant.classes.light import MAX_VALUE, Correction, Light, denoised, sample_pixels
 from imgquant.classes.model import Classes, Kind
 from imgquant.classes.naming import class_colors, class_names, find_class
-from imgquant.classes.report import Report, held_back_confusion
+from imgquant.classes.report import Report
+from imgquant.classes.training import Trainer, assign_folds
 from imgquant.errors import ImgquantError, naming
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
@@ -71,7 +70,7 @@ def learn_classes(
                 raise ImgquantError(f"the first photo is {photos[0].kind}, but one is {photo.kind}")
     all_marks = unite([photo.marks for photo in photos])
     marked = np.sum([marks.counts for marks in all_marks], axis=0)
-    numbers, painted = tuple(np.ravel(all_marks[0].numbers).tolist()), all_marks[0].colors
+    numbers, painted = tuple(all_marks[0].numbers.tolist()), all_marks[0].colors
     _check_classes(numbers, marked)
     names = class_names(options.names, numbers, painted)
     background = None
@@ -84,12 +83,16 @@ def learn_classes(
     kept = evenly(table[:, 2])
     owners, places, classes = owners[kept], table[kept, :2], table[kept, 2]
     strokes = table[kept, 3] * len(photos) + owners
-    values = np.vstack([photo.values for photo in photos])[kept].astype(float)
+    values = np.vstack([photo.values for photo in photos])[kept]
+    if max(float(values.max()), -float(values.min())) > MAX_VALUE:
+        raise ImgquantError(f"values beyond {MAX_VALUE:g} cannot be squared: scale them down")
+    typical = np.vstack([photo.typical for photo in photos])[kept]
 
     used = {owner: photos[owner] for owner in np.unique(owners).tolist()}
-    light, corrections = _common_light(used, owners, values, classes, options.seed)
+    light, corrections = _common_light(used, owners, typical, classes, options.seed)
     mixing = Mixing.fit(_corrected(values, owners, corrections), classes)
-    parts, trials = [], []
+    parts = []
+    trials: list[Trial] = []
     for owner, photo in used.items():
         seen, is_own = photo.features(corrections[owner], mixing), owners == owner
         parts.append(seen.at(*places[is_own].T.copy()))
@@ -97,21 +100,23 @@ def learn_classes(
             trials.append(Trial(seen, places[is_own], classes[is_own]))
     features = np.vstack(parts)
     shares = light.shares(_pooled(used, corrections))
-    fit = partial(fit_experts, channels=len(mixing.matrix), shares=shares, seed=options.seed)
-    experts = fit(features, classes)
-    confusion = held_back_confusion(fit, features, classes, strokes, places)
+    folds = assign_folds(classes, strokes, places)
+    training = Trainer(features, len(mixing.matrix), classes, folds, shares, options.seed).train()
     return Classes(
         numbers, names, class_colors(painted, len(numbers)), background,
-        Report(names, marked, confusion), photos[0].kind, options.bands, light, mixing, experts,
-        choose_detail(trials, experts),
+        Report(names, marked, training.confusion), photos[0].kind, options.bands, light, mixing,
+        training.experts, choose_detail(trials, training.experts, training.by_color),
     )  # fmt: skip
 
 
 @dataclass(frozen=True)
 class _Photo:
-    """A photo with its marks, the `values` (n, bands) under them, and a `sample` of all its pixels.
+    """A photo with its marks.
 
-    One of several files is read again when it is needed, so that few are ever in memory.
+    Attributes:
+        source: The picture. One of several files is read again instead, to save memory.
+        values: (n, bands) under the marks, and `typical` the same without their noise.
+        sample: (m, bands) of all its pixels.
     """
 
     source: ImageLike
@@ -119,6 +124,7 @@ class _Photo:
     kind: Kind
     marks: Marks
     values: Array
+    typical: Array
     sample: Array
 
     @classmethod
@@ -133,11 +139,9 @@ class _Photo:
         with naming(examples):
             marks = read_marks(examples, picture.color.shape[:2], present)
         source = image if is_one_of_many and _is_path(image) and alpha is None else picture
-        values, sample = (
-            picture.color[marks.rows, marks.columns],
-            sample_pixels(picture.color, present),
-        )
-        return cls(source, selection, Kind.of(picture), marks, values, sample)
+        color, places = picture.color, (marks.rows, marks.columns)
+        typical, sample = denoised(color, present, *places), sample_pixels(color, present)
+        return cls(source, selection, Kind.of(picture), marks, color[places], typical, sample)
 
     def features(self, correction: Correction, mixing: Mixing) -> Features:
         picture: Picture = working_picture(as_picture(self.source), self.selection)

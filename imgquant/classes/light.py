@@ -19,40 +19,62 @@ from imgquant.cluster.tiles import Tiles
 from imgquant.quality import peak_value
 
 QUANTILES = 16
-_SAMPLES = 4096
+MAX_VALUE = 1e100  # Whose square, summed, is still finite.
+_SAMPLES = 3072
 _COLORS_PER_CLASS = 4
 _EXPOSURES = 1.0, 0.83, 1.2, 0.69, 1.44  # Where the search starts.
 _FIRST_ROUNDS, _LAST_ROUNDS = 3, 12
 _MAX_EXPOSURE, _MAX_CAST = 1.7, 1.2  # Beyond these, it is more likely another subject.
 _CHANGE_PRICE = 0.05  # In relative error for a unit of log gain: of two good fits, the nearer wins.
-_NEARLY_CLIPPED = 0.98
+_FAR = 1e3  # Times the largest colour. Beyond it, distances might overflow float32.
+_LEAST_GAIN = 0.01  # In relative error: a change that gains less than this is not made.
+_NEARLY_CLIPPED = 0.98  # JPEG scatters clipped values over the top few levels.
 
 
 class Correction(NamedTuple):
-    """Each band is multiplied by its gain, but a value clipped at `ceiling` becomes its fill."""
+    """Each band is multiplied by its gain. Values from `clipped` up then get its boost added."""
 
     gains: Array
-    ceiling: float
-    fills: Array
+    clipped: float
+    boosts: Array
 
     @classmethod
     def none(cls, bands: int) -> Self:
-        return cls(np.ones(bands), np.nan, np.zeros(bands))
+        return cls(np.ones(bands), np.inf, np.zeros(bands))
 
     def apply(self, values: Array) -> Array:
         """(n, bands) float64."""
-        return np.where(values == self.ceiling, self.fills, values * self.gains)
+        return values * self.gains + (values >= self.clipped) * self.boosts
 
 
 def sample_pixels(color: Array, present: Array | None) -> Array:
     """(n, bands): pixels of `color` (H, W, bands) that are `present`, spread evenly."""
     height, width, _ = color.shape
-    share = 1 if present is None else max(1, np.count_nonzero(present)) / present.size
+    share = 1.0 if present is None else max(1, int(np.count_nonzero(present))) / present.size
     turns = np.arange(min(int(_SAMPLES / share), 1 << 20)) + 0.5
     # Steps of the golden ratio fall in with no pattern in the image.
     rows, columns = turns * (height / len(turns)), (turns * 0.6180339887498949) % 1 * width
-    places = rows.astype(np.intp), columns.astype(np.intp)
-    return color[places] if present is None else color[places][present[places]]
+    y, x = rows.astype(np.intp), columns.astype(np.intp)
+    kept = slice(None) if present is None else present[y, x]
+    return denoised(color, present, y[kept], x[kept])
+
+
+def denoised(color: Array, present: Array | None, rows: Array, columns: Array) -> Array:
+    """(n, bands): about the median of the 3 × 3 pixels around each of these, which are `present`.
+
+    Noise would blur close classes into one. Unlike a mean, a median leaves clipped values clipped.
+    """
+    height, width, _ = color.shape
+    steps = np.arange(-1, 2)[:, None]
+    y, x = (rows + steps).clip(0, height - 1)[:, None], (columns + steps).clip(0, width - 1)
+    if present is not None:
+        is_there = present[y, x]
+        y, x = np.where(is_there, y, rows), np.where(is_there, x, columns)
+    values = color[y, x]
+    for _ in range(2):
+        first, second, third = values
+        values = np.maximum(np.minimum(first, second), np.minimum(np.maximum(first, second), third))
+    return values.clip(-MAX_VALUE, MAX_VALUE) if values.dtype == np.float64 else values
 
 
 @dataclass(frozen=True)
@@ -77,7 +99,7 @@ class Light:
         colors, owners = codebooks(examples / unit, classes, _COLORS_PER_CLASS, seed)
         colors = colors.astype(float) * unit
         sample = _Sample(pixels, colors, owners)
-        quantiles, counts = sample.by_class(np.ones(examples.shape[1]))
+        quantiles, counts = sample.by_class(Correction.none(examples.shape[1]))
         for missed in np.flatnonzero(counts == 0):
             quantiles[missed] = _quantiles(examples[classes == missed])
         return cls(colors, owners, quantiles, _quantiles(pixels))
@@ -85,27 +107,21 @@ class Light:
     def shares(self, pixels: Array) -> Array:
         """(classes,) roughly how many of `pixels` (n, bands) each class has, by colour alone."""
         sample = _Sample(pixels, self.colors, self.owners)
-        return sample.by_class(np.ones(pixels.shape[1]))[1] / len(pixels)
+        return sample.by_class(Correction.none(pixels.shape[1]))[1] / len(pixels)
 
     def correction(self, pixels: Array) -> Correction:
         """For the photo of which `pixels` (n, bands) are a sample."""
         bands = pixels.shape[1]
         if not len(pixels) or self.overall.min() < 0 or not self.quantiles.any():
             return Correction.none(bands)  # Negative values are not amounts of light.
-        is_clipped = pixels.dtype.kind != "f" or (pixels.min() >= 0 and pixels.max() == 1)
-        ceiling = peak_value(pixels) if is_clipped else np.inf
-        match = _Match(self, _Sample(pixels, self.colors, self.owners), ceiling)
+        has_ceiling = pixels.dtype.kind != "f" or (pixels.min() >= 0 and pixels.max() == 1)
+        match = _Match(self, pixels, peak_value(pixels) if has_ceiling else np.inf)
         starts = [np.full(bands, exposure) for exposure in _EXPOSURES]
         starts.append(match.gains(_quantiles(pixels)[None], self.overall[None], np.ones(1)))
-        _, best = min((match.refine(start, _FIRST_ROUNDS) for start in starts), key=lambda r: r[0])
-        _, gains = match.refine(best, _LAST_ROUNDS)
-        if not is_clipped:
-            return Correction(gains, np.nan, np.zeros(bands))
-        # What was clipped is at least as bright as it looks, so it takes such pixels' usual value.
-        lowest = ceiling * gains
-        brighter = self.overall >= lowest[:, None]
-        usual = (self.overall * brighter).sum(axis=1) / brighter.sum(axis=1).clip(1)
-        return Correction(gains, ceiling, np.maximum(lowest, usual))
+        best = min((match.refine(start, _FIRST_ROUNDS) for start in starts), key=match.cost)
+        best = match.refine(best, _LAST_ROUNDS)
+        is_worth_it = match.cost(best) + _LEAST_GAIN < match.cost(np.ones(bands))
+        return match.correction(best) if is_worth_it else Correction.none(bands)
 
 
 def _quantiles(values: Array) -> Array:
@@ -122,12 +138,16 @@ class _Sample:
         self._colors, self._owners = (colors / unit).astype(np.float32), owners
         self._order = np.argsort(np.ascontiguousarray(pixels.T), axis=1, kind="stable")
         self._sorted = np.take_along_axis(pixels.T, self._order, axis=1).astype(float, order="C")
-        self._tiles = Tiles.pack((pixels / np.float64(unit)).clip(-1e3, 1e3))
-        self._unlit = self._tiles.values.copy()
+        self._tiles = Tiles.pack((pixels / np.float64(unit)).clip(-_FAR, _FAR))
+        self._unit = unit
 
-    def by_class(self, gains: Array) -> tuple[Array, Array]:
-        """The quantiles (classes, bands, QUANTILES), before the gains, and counts (classes,)."""
-        lit = self._unlit * gains.astype(np.float32)[:, None]
+    def by_class(self, correction: Correction) -> tuple[Array, Array]:
+        """The quantiles (classes, bands, QUANTILES) before the `correction`, and the counts."""
+        gains, clipped, boosts = correction
+        lit = self._tiles.values * gains.astype(np.float32)[:, None]
+        if boosts.any():
+            is_clipped = self._tiles.values >= clipped / self._unit
+            lit += is_clipped * (boosts / self._unit).clip(0, _FAR).astype(np.float32)[:, None]
         assignment = Assignment(Tiles(lit, self._tiles.weights, self._tiles.count))
         assignment.assign(self._colors)
         classes = self._owners.take(self._tiles.flat(assignment.labels))
@@ -141,24 +161,43 @@ class _Sample:
 class _Match:
     """The search for one photo's gains."""
 
-    def __init__(self, light: Light, sample: _Sample, ceiling: float) -> None:
-        self._sample, self._wanted, self._top = sample, light.quantiles, _NEARLY_CLIPPED * ceiling
+    def __init__(self, light: Light, pixels: Array, ceiling: float) -> None:
+        self._sample = _Sample(pixels, light.colors, light.owners)
+        self._wanted, self._overall = light.quantiles, light.overall
+        self._ceiling, self._top = ceiling, _NEARLY_CLIPPED * ceiling
         spreads = (light.quantiles[..., -3] - light.quantiles[..., 2]).mean(axis=1)
         # An even class, such as paper, says more about the light than a mottled one.
-        self._trust = 1 / (spreads / light.quantiles.max() + 0.05) ** 2
+        self._trust = 1 / (np.abs(spreads) / np.abs(light.quantiles).max() + 0.05) ** 2
 
-    def refine(self, gains: Array, rounds: int) -> tuple[float, Array]:
-        """Sort into classes and fit gains, in turn. Returns the cost of the gains, and them."""
+    def correction(self, gains: Array) -> Correction:
+        """What was clipped is brighter than it looks, so it takes such pixels' usual value."""
+        lowest = self._ceiling * gains
+        brighter = self._overall >= lowest[:, None]
+        usual = (self._overall * brighter).sum(axis=1) / brighter.sum(axis=1).clip(1)
+        return Correction(gains, self._top, np.maximum(0, usual - lowest))
+
+    def refine(self, gains: Array, rounds: int) -> Array:
+        """Sort the pixels into classes and fit the gains, in turn."""
         for _ in range(rounds):
-            seen, counts = self._sample.by_class(gains)
+            seen, counts = self._sample.by_class(self.correction(gains))
             before, gains = gains, self.gains(seen, self._wanted, counts * self._trust)
             if np.abs(gains - before).max() < 1e-3:
                 break
-        weights = np.sqrt(counts)[:, None, None]
+        return gains
+
+    def cost(self, gains: Array) -> float:
+        """The relative error that is left in the classes' quantiles, and a price for the change."""
+        seen, counts = self._sample.by_class(self.correction(gains))
+        shares = (counts / counts.sum())[:, None, None] / seen[0].size
         expected = np.minimum(self._wanted, self._top * gains[:, None])
-        errors = np.abs(np.minimum(seen, self._top) * gains[:, None] - expected)
-        error = (weights * errors).sum() / ((weights * expected).sum() or 1.0)
-        return error + _CHANGE_PRICE * np.abs(np.log(gains)).mean(), gains
+        lit = np.minimum(seen, self._top) * gains[:, None]
+        lit = np.where(self._wanted >= self._top, np.minimum(lit, expected), lit)
+        error = (shares * np.abs(lit - expected)).sum()
+        # Squared, so that a few pixels unlike any class outweigh a small gain for the many.
+        beyond = lit - lit.clip(expected[..., :1], expected[..., -1:])
+        error += np.sqrt((shares * beyond**2).sum())
+        scale = (shares * expected).sum() or 1.0
+        return error / scale + _CHANGE_PRICE * np.abs(np.log(gains)).mean()
 
     def gains(self, seen: Array, wanted: Array, weights: Array) -> Array:
         """(bands,) by least squares, from quantiles (classes, bands, QUANTILES) not clipped."""

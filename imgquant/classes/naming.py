@@ -25,9 +25,7 @@ def class_colors(painted: Array | None, count: int) -> tuple[str, ...]:
     return tuple(to_hex([round(255 * level) for level in shade]) for shade in shades)
 
 
-def class_names(
-    entries: Sequence[str], numbers: Sequence[int], painted: Array | None
-) -> tuple[str, ...]:
+def class_names(entries: Sequence[str], numbers: Sequence[int], painted: Array) -> tuple[str, ...]:
     """From `LearnOptions.names`. A class that is given no name is called "class 2"."""
     names = [f"class {number}" for number in numbers]
     if entries and all("=" in entry for entry in entries):
@@ -49,14 +47,12 @@ def class_names(
     return tuple(names)
 
 
-def find_class(
-    key: str, names: Sequence[str], numbers: Sequence[int], painted: Array | None
-) -> int:
+def find_class(key: str, names: Sequence[str], numbers: Sequence[int], painted: Array) -> int:
     """The position of the class that has `key` as its name, its number or about its colour."""
     for known in (list(names), [str(number) for number in numbers]):
         if key in known:
             return known.index(key)
-    if painted is not None and not key.isdecimal():
+    if len(painted) and not key.isdecimal():
         with suppress(ImgquantError):
             distances = np.linalg.norm(painted - np.array(parse_color(key)), axis=1)
             if distances.min() <= _NEAR_ENOUGH:
@@ -65,7 +61,7 @@ def find_class(
     raise ImgquantError(f"there is no class {key!r}: the classes are {known_as}")
 
 
-def _listed(numbers: Sequence[int], painted: Array | None) -> str:
-    if painted is None:
+def _listed(numbers: Sequence[int], painted: Array) -> str:
+    if not len(painted):
         return ", ".join(map(str, numbers))
     return ", ".join(f"{n} ({to_hex(color)})" for n, color in zip(numbers, painted, strict=True))

@@ -99,13 +99,13 @@ def read_layer(path: Path) -> tuple[Array, dict[int, str | None], bool]:
     picture = as_picture(path)
     with naming(path):
         marks = read_marks(path, picture.pixels.shape[:2], None)
-        if marks.numbers is not None and marks.numbers.max(initial=0) > MAX_PAINTED_NUMBER:
+        if marks.numbers.max(initial=0) > MAX_PAINTED_NUMBER:
             raise ImgquantError(f"labels above {MAX_PAINTED_NUMBER} cannot be painted on")
     colors: list[str | None] = [None] * len(marks.counts)
-    if marks.colors is not None:
+    if len(marks.colors):
         colors = [to_hex(color) for color in marks.colors]
-    if marks.numbers is not None:
-        indices = None if marks.colors is None else palette_indices(path.read_bytes())
+    if len(marks.numbers) or not len(marks.colors):
+        indices = palette_indices(path.read_bytes())
         layer = (picture.color[..., 0] if indices is None else indices).astype(np.uint8)
         return layer, dict(zip(marks.numbers.tolist(), colors, strict=True)), True
 

@@ -49,7 +49,8 @@ class Classification(LabelledImage):
             _sum_by_label(labels[start:stop], color[start:stop], rows, sums)
             return sums[1:]
 
-        sums = sum(map_chunks(measure, len(labels), _PIXELS_PER_TASK // labels.shape[1] + 1))
+        parts = map_chunks(measure, len(labels), _PIXELS_PER_TASK // labels.shape[1] + 1)
+        sums = np.sum(parts, axis=0)
         counts, means = (
             np.zeros(numbers[-1], np.int64),
             np.full((numbers[-1], color.shape[2]), np.nan),

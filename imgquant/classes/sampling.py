@@ -1,6 +1,6 @@
 """Reading a coarse grid of values at any pixels, by bilinear interpolation."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,7 +61,7 @@ def sample_points(levels: list[Level], rows: Array, columns: Array) -> Array:
 
 
 @inline
-def _locate(pixel: int, level: int, is_centered: bool, origin: int) -> tuple[int, float]:
+def _locate(pixel: int, level: int, is_centered: bool, origin: int) -> tuple[int, Any]:
     """The sample of a level that lies at or before a pixel, and how far on the pixel is."""
     half_pixels = 2 * pixel - ((1 << level) - 1) * is_centered
     whole = half_pixels >> (level + 1)
