@@ -10,6 +10,7 @@ from .cluster.choosing import sweep_k as sweep_k
 from .cluster.distances import pairwise_distances as pairwise_distances
 from .cluster.distances import point_set_distances as point_set_distances
 from .cluster.distances import set_distance as set_distance
+from .cluster.estimator import KMeans as KMeans
 from .cluster.kmeans import Clustering as Clustering
 from .cluster.kmeans import Step as Step
 from .cluster.kmeans import kmeans as kmeans

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from imgquant._types import Array
+from imgquant.cluster.line import centers_on_line
 from imgquant.cluster.lloyd import Lloyd
 from imgquant.cluster.nearest import MAX_BOX_DIMENSIONS, Rows, label_all
 from imgquant.cluster.rules import Rules
@@ -16,6 +17,7 @@ from imgquant.cluster.zorder import PrincipalAxes, z_order
 
 _REFINED_TOL = 3e-4
 _FEW_CENTERS = 16
+_LINE_BUDGET = 1 << 15  # Enough for the exact answer to 256 grey levels at every K.
 _MAX_MISSED = 1 << 14
 
 
@@ -44,6 +46,10 @@ class Problem:
     def fit_tiles(self, points: Tiles, grid: Grid | None) -> Lloyd:
         """Fit to points that are in Z-order already, or that have no `grid`."""
         k, free = self.k, replace(self.rules, integer=False)
+        if points.dimensions == 1 and not (self.rules.pinned or self.rules.unit):
+            best = centers_on_line(points, k, self.rules, _LINE_BUDGET * self.effort**3)
+            if best is not None:
+                return Lloyd(points, best, self.rules, self.rng).grow(k)
         # A cell's centroid says more about the points than one of them drawn at random does.
         size = _summary_cells(k, points.dimensions) if grid else _sample_size(k)
         sizes = [size] if points.count > 2 * size else []

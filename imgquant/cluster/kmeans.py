@@ -23,6 +23,36 @@ _EFFORT = 3  # Points in general have more nearly equal optima than the colours 
 
 
 @dataclass(frozen=True, eq=False)
+class NearestCenter:
+    """Labels new points. `centers` are in the coordinates of `metric`, for points ÷ `unit`."""
+
+    metric: Metric
+    unit: float
+    dimensions: int
+    centers: Array
+
+    def labels(self, points: ArrayLike) -> Array:
+        return nearest(self._embed(points), self.centers, self.metric.name == "manhattan")[0]
+
+    def distances(self, points: ArrayLike) -> Array:
+        """(n, k) from `points` (n, d) to each centre, as `pairwise_distances` measures them."""
+        from imgquant.cluster.distances import pairwise_distances  # SciPy is slow to import.
+
+        name, embedded, centers = self.metric.name, self._embed(points), self.centers
+        if name == "correlation":
+            return pairwise_distances(embedded[:, :-1], centers[:, :-1], name)
+        if name == "mahalanobis":
+            return pairwise_distances(embedded, centers)
+        return pairwise_distances(embedded, centers, name) * self.unit
+
+    def _embed(self, points: ArrayLike) -> Array:
+        rows = as_points("points", points, flat_is_one_point=self.dimensions > 1)
+        if rows.shape[1] != self.dimensions:
+            raise ImgquantError(f"points must have {self.dimensions} columns, not {rows.shape[1]}")
+        return self.metric.embed(np.divide(rows, self.unit, dtype=np.float64))
+
+
+@dataclass(frozen=True, eq=False)
 class Clustering:
     """The result of K-Means.
 
@@ -31,13 +61,18 @@ class Clustering:
         labels: (n,) the row of `centers` nearest to each point.
         inertia: The weighted sum over the points of squared Euclidean or Mahalanobis distance,
             of Manhattan distance, or of 1 − r.
-        points: (n, d) as given.
+        points: (n, d) a copy of those given.
     """
 
     centers: Array
     labels: Array
     inertia: float
     points: Array = field(repr=False)
+    rule: NearestCenter = field(repr=False)
+
+    def predict(self, points: ArrayLike) -> Array:
+        """The row of `centers` (m,) that is nearest to each of other `points` (m, d)."""
+        return self.rule.labels(points)
 
     def _repr_png_(self) -> bytes:
         plot = importlib.import_module("imgquant.plot")  # Only a notebook needs matplotlib.
@@ -93,7 +128,7 @@ def kmeans(
     else:
         tiles = Tiles.pack(embedded, shares, np.float64, order)
         run = rough.carry_over(tiles, origin)
-    result = Clustering(*task.describe(run.run(tol), order), task.points)
+    result = Clustering(*task.describe(run.run(tol), order))
     if len(result.centers) < problem.k and metric != "correlation":
         _check_only_copies(task.points[task.counted], result.labels[task.counted])
     return result
@@ -143,9 +178,9 @@ def kmeans_steps(
 
     def steps() -> Iterator[Step]:
         order = np.arange(len(embedded))
-        yield Step(*task.describe(run, order), task.points, "assign")
+        yield Step(*task.describe(run, order), "assign")
         for phase in run.steps(tol=0):
-            yield Step(*task.describe(run, order, phase == "update"), task.points, phase)
+            yield Step(*task.describe(run, order, phase == "update"), phase)
 
     return steps()
 
@@ -156,9 +191,9 @@ class _Task:
     def __init__(
         self, points: ArrayLike, weights: ArrayLike | None, metric: str, seed: int
     ) -> None:
-        self.points = as_points("points", points)
+        self.points = as_points("points", points).copy()  # The caller may change its own.
         self.rng = np.random.default_rng(whole_number("seed", seed, 0))
-        weights = _checked_weights(weights, len(self.points))
+        weights = checked_weights(weights, len(self.points))
         self.counted: slice | Array = slice(None) if weights.all() else np.flatnonzero(weights)
         self.weight_unit = _power_of_two(weights)
         self.shares = np.maximum(weights[self.counted] / self.weight_unit, 1e-30)
@@ -184,8 +219,10 @@ class _Task:
             min(k, len(self.shares)), self.metric.rules(len(pins)), self.rng, pins, effort=_EFFORT
         )
 
-    def describe(self, run: Lloyd, order: Array, stale: bool = False) -> tuple[Array, Array, float]:
-        """The centres, labels and inertia of a run, whose objective is `stale` after an update."""
+    def describe(
+        self, run: Lloyd, order: Array, stale: bool = False
+    ) -> tuple[Array, Array, float, Array, NearestCenter]:
+        """The fields of a `Clustering` for a run, whose objective is `stale` after an update."""
         labels = np.empty(len(self.points), np.int32)
         if isinstance(self.counted, slice):
             labels[order] = run.labels
@@ -204,10 +241,11 @@ class _Task:
         for _ in range({"euclidean": 2, "manhattan": 1}.get(name, 0)):
             cost *= self.unit
         centers = self.metric.restore(run.centers) * (1 if name == "correlation" else self.unit)
-        return centers, labels, cost
+        rule = NearestCenter(self.metric, self.unit, self.points.shape[1], run.centers.copy())
+        return centers, labels, cost, self.points, rule
 
 
-def _checked_weights(weights: ArrayLike | None, count: int) -> Array:
+def checked_weights(weights: ArrayLike | None, count: int) -> Array:
     if weights is None:
         return np.ones(count)
     column = as_points("weights", weights).astype(np.float64)

@@ -126,7 +126,7 @@ def test_arrays_of_every_layout_agree(photo):
         (np.zeros((2, 2)), {"mask": np.ones((3, 2), bool)}, "mask is 2×3"),
         (np.full((2, 2), 255.0), {"space": "lab"}, "from 0 to 1"),
         (np.zeros((2, 2)), {"k": 0}, "k must"),
-        (np.zeros((2, 2)), {"k": None}, "either k"),
+        (np.zeros((2, 2)), {"k": None}, "give k"),
         (np.zeros((2, 2)), {"ignore": "#12"}, "not a colour"),
         (np.zeros((2, 2)), {"pin": ["red", "blue", "lime"]}, "pinned"),
         (np.zeros((2, 2)), {"dither": True, "min_size": 5}, "dither"),
