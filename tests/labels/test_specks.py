@@ -42,6 +42,12 @@ def test_specks_do_not_drift_through_a_chain():
     assert np.abs(levels[result - 1] - levels[labels - 1]).max() <= 60
 
 
+def test_a_dear_merger_waits_for_a_cheap_one_that_opens_a_better():
+    labels = np.array([[1] * 20 + [2] * 8 + [4] + [3] * 20], np.uint8)
+    result = absorb_specks(labels, np.array([[0], [120], [130], [255]]), 10)
+    assert result.tolist() == [[1] * 20 + [3] * 29]
+
+
 @pytest.mark.parametrize(("own", "expected"), [(90, 1), (110, 3)])
 def test_a_speck_goes_by_its_own_pixels(own, expected):
     labels = np.array([[1, 1, 1, 2, 3, 3, 3]], np.uint8)
