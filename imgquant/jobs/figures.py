@@ -5,6 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from imgquant._types import Array
+from imgquant.classes.result import Classification
 from imgquant.imagefile.display import display_span, thumbnail
 from imgquant.imagefile.picture import Picture
 from imgquant.labels.legend import LabelMap
@@ -19,6 +20,8 @@ def figure_rows(name: str, picture: Picture, results: list[LabelledImage]) -> li
     """The original, its results, and their labels in false colours: beside one, below several."""
     title = "".join(letter if letter.isprintable() else "?" for letter in name)
     original = thumbnail(picture, side=_PANEL_PIXELS)
+    if isinstance(first := results[0], Classification):  # Its own colours are false ones already.
+        return [[(title, original), (first.caption, _label_map(first, own_colors=True))]]
     span = None if picture.pixels.dtype.kind != "f" else display_span(picture.color)
     painted: list[Panel] = [(r.caption, _painted(r, span)) for r in results]
     maps: list[Panel] = [("Labels", _label_map(result)) for result in results]
@@ -33,9 +36,10 @@ def _painted(result: LabelledImage, span: tuple[float, float] | None) -> Array:
     return thumbnail(result.picture if is_plain_float else result.shown, span, _PANEL_PIXELS)
 
 
-def _label_map(result: LabelledImage) -> LabelMap:
+def _label_map(result: LabelledImage, own_colors: bool = False) -> LabelMap:
     rows = result.table()
     ranks = np.zeros(len(result.palette) + 1, result.labels.dtype)
     ranks[[row["label"] for row in rows]] = np.arange(1, len(rows) + 1)
     names = [row.get("name") or str(row["label"]) for row in rows]
-    return LabelMap.of(ranks[result.labels], [row["share"] for row in rows], names)
+    colors = [row["hex"] for row in rows] if own_colors else []
+    return LabelMap.of(ranks[result.labels], [row["share"] for row in rows], names, colors)

@@ -156,7 +156,7 @@ class LabelJob:
             place = {"input": files.target.input.name, "frame": frame + 1} | self.method.keys(
                 result
             )
-            done.objects += [place | row for row in objects.table(result.names, picture.bands)]
+            done.objects += [place | row for row in objects.table()]
         if not outputs.overlay:
             return Page(result, None)
         from imgquant.labels.overlay import numbered, outlined

@@ -34,6 +34,8 @@ class Objects:
         boxes: (n, 4) top, left, bottom and right: it lies in `[top:bottom, left:right]`.
         means: (n, C) in the image's own values.
         unit: Of length, such as "um", or "px" if there is no calibration.
+        names: Of the labels, from label 1, if they have any.
+        bands: As `Picture.bands`; they name the table's columns of means.
     """
 
     numbers: Array = field(repr=False)
@@ -47,6 +49,8 @@ class Objects:
     boxes: Array = field(repr=False)
     means: Array = field(repr=False)
     unit: str
+    names: tuple[str, ...] = field(repr=False)
+    bands: tuple[int, ...] = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -56,13 +60,9 @@ class Objects:
         """(n,) bool: the objects that the image's border may have cut short."""
         return (self.boxes == (0, 0, *self.numbers.shape)).any(axis=1)
 
-    def table(self, names: Sequence[str] = (), bands: Sequence[int] = ()) -> list[dict[str, Any]]:
-        """A row for each object.
-
-        Args:
-            names: The class of label i is `names[i − 1]`; without a name, it is the label.
-            bands: As `Picture.bands`, which name the columns of means.
-        """
+    def table(self) -> list[dict[str, Any]]:
+        """A row for each object. Its `class` is its label's name, or else the label."""
+        names, bands = self.names, self.bands
         labels, channels = self.labels.tolist(), self.means.shape[1]
         suffixes = bands or (_RGB if channels == len(_RGB) else range(1, channels + 1))
         means = ["mean"] if channels == 1 and not bands else [f"mean_{end}" for end in suffixes]
@@ -91,6 +91,8 @@ def find_objects(
     *,
     min_size: int = 0,
     split: bool = False,
+    names: Sequence[str] = (),
+    bands: Sequence[int] = (),
 ) -> Objects:
     """Measure each set of pixels with one label that hangs together by sides or corners.
 
@@ -99,6 +101,7 @@ def find_objects(
         color: (H, W, C), the image whose means are taken.
         min_size: Objects with fewer pixels are dropped.
         split: Whether to cut touching round objects apart, at the necks between them.
+        names, bands: As in `Objects`.
     """
     across, down, unit = pixel_size or UNCALIBRATED
     numbers, count = _connected_objects(labels)
@@ -126,7 +129,7 @@ def find_objects(
     return Objects(
         numbers, labels.flat[firsts[1:]], moments.counts, moments.counts * (across * down),
         perimeters[1:], 4 * np.sqrt(middle + gap), 4 * np.sqrt((middle - gap).clip(min=0)),
-        moments.centroids, moments.boxes, moments.colors, unit,
+        moments.centroids, moments.boxes, moments.colors, unit, tuple(names), tuple(bands),
     )  # fmt: skip
 
 

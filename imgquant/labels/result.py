@@ -136,6 +136,7 @@ class LabelledImage:
         return find_objects(
             self.tabled_labels(), picture.color, self.metadata.pixel_size,
             min_size=whole_number("min_size", min_size, 0), split=switch("split", split),
+            names=self.names, bands=picture.bands,
         )  # fmt: skip
 
     def tabled_labels(self) -> Array:

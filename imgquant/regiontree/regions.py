@@ -9,7 +9,7 @@ from imgquant.errors import ImgquantError
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
 from imgquant.labels.selection import counted_pixels, working_picture
-from imgquant.options.labelling import Finishing, RegionOptions
+from imgquant.options.labelling import RegionOptions
 from imgquant.palettes.samples import counted_rows
 from imgquant.quality import peak_value
 from imgquant.regiontree.result import Regions
@@ -48,6 +48,5 @@ def find_regions(picture: Picture, mask: ImageLike | None, options: RegionOption
     peak = peak_value(counted_rows(picture.color, counted) if is_float else picture.color)
     if peak > 1e140:
         raise ImgquantError("values beyond 1e140 cannot be squared: scale them down")
-    finishing = options if isinstance(options, Finishing) else Finishing()
-    tree = MergeTree.grow(picture, counted, options.n or 1, options.seed, finishing.min_size)
-    return Regions.of(tree, options.n or tree.natural, picture, peak, finishing)
+    tree = MergeTree.grow(picture, counted, options.n or 1, options.seed, options.min_size)
+    return Regions.of(tree, options.n or tree.natural, picture, peak, options)

@@ -88,9 +88,9 @@ class Regions(LabelledImage):
         """The input as uint8 RGB or RGBA, with the boundaries drawn on it; wider if it is large."""
         return outlined(to_display(self.source), self.labels, color, width)
 
-    def table(self) -> list[dict[str, Any]]:
+    def _rows(self) -> list[dict[str, Any]]:
         """As for any `LabelledImage`, with each region's centroid and bounding box."""
-        rows = zip(super().table(), self.centroids.tolist(), self.boxes.tolist(), strict=True)
+        rows = zip(super()._rows(), self.centroids.tolist(), self.boxes.tolist(), strict=True)
         return [
             row | dict(zip(_PLACE_KEYS, centroid + box, strict=True)) for row, centroid, box in rows
         ]

@@ -75,7 +75,7 @@ def test_an_image_of_one_label_is_one_object_or_none(shape, split):
 def test_classes_and_bands_name_their_cells_and_columns():
     labels = np.array([[2, 0, 1]], np.uint8)
     color = np.array([[[1, 2], [np.nan, np.nan], [3, 4]]])
-    rows = find_objects(labels, color).table(["", "rust"], bands=(2, 5))
+    rows = find_objects(labels, color, names=["", "rust"], bands=(2, 5)).table()
     assert [(row["class"], row["mean_2"], row["mean_5"]) for row in rows] == [
         ("rust", 1, 2),
         ("1", 3, 4),

@@ -11,15 +11,12 @@ from skimage import data, measure
 
 import imgquant as iq
 from imgquant.cluster.tiles import Tiles
-from imgquant.imagefile.read import as_picture
 from imgquant.labels.cells import blur
-from imgquant.options.labelling import Finishing, RegionOptions
 from imgquant.regiontree import score
 from imgquant.regiontree.borders import border_odds
 from imgquant.regiontree.graph import AREA, Graph
 from imgquant.regiontree.merging import ODDS_CUE, merge_all
 from imgquant.regiontree.pieces import cut_into_pieces
-from imgquant.regiontree.regions import find_regions
 from imgquant.regiontree.sketch import Sketch
 from imgquant.regiontree.superpixels import WindowedAssignment
 
@@ -112,20 +109,11 @@ def test_other_counts_nest_and_equal_a_fresh_run(photo):
         result.with_count(result.tree.most + 1)
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Finished(RegionOptions, Finishing):
-    pass
-
-
-def finished(image, mask=None, **options):
-    return find_regions(as_picture(image), mask, Finished(**options))
-
-
 @pytest.mark.parametrize(
     "options", [{"smooth": 3}, {"min_size": 200}, {"smooth": 6, "min_size": 90}]
 )
 def test_finished_regions_are_sound_and_exactly_measured(photo, options):
-    first = finished(photo, n=8, **options)
+    first = iq.regions(photo, n=8, **options)
     assert (first.n, first.with_count(25).n) == (8, 25)
     for result in first, first.with_count(25), first.with_count(900):
         assert_sound(result)
@@ -137,16 +125,16 @@ def test_finished_regions_are_sound_and_exactly_measured(photo, options):
 
 
 def test_smoothing_shortens_boundaries(photo):
-    rough, smooth = (finished(photo, n=30, smooth=scale).boundaries().sum() for scale in (0, 3))
+    rough, smooth = (iq.regions(photo, n=30, smooth=scale).boundaries().sum() for scale in (0, 3))
     assert smooth < 0.95 * rough
 
 
 def test_the_least_size_is_exact_and_spares_islands():
     image, shapes = drawing(90, 120)
     smallest = int(np.bincount(shapes.ravel()).min())
-    assert [finished(image, min_size=size).n for size in (smallest, smallest + 1)] == [4, 3]
-    assert finished(image, n=5, min_size=10**9).n == 1
-    islands = finished(image, shapes > 0, min_size=10**9, smooth=9)
+    assert [iq.regions(image, min_size=size).n for size in (smallest, smallest + 1)] == [4, 3]
+    assert iq.regions(image, n=5, min_size=10**9).n == 1
+    islands = iq.regions(image, mask=shapes > 0, min_size=10**9, smooth=9)
     assert same_partition(islands.labels, shapes)
 
 
