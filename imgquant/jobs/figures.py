@@ -5,7 +5,6 @@ from typing import TypeAlias
 import numpy as np
 
 from imgquant._types import Array
-from imgquant.classes.result import Classification
 from imgquant.imagefile.display import display_span, thumbnail
 from imgquant.imagefile.picture import Picture
 from imgquant.labels.legend import LabelMap
@@ -18,6 +17,8 @@ _PANEL_PIXELS = 640
 
 def figure_rows(name: str, picture: Picture, results: list[LabelledImage]) -> list[list[Panel]]:
     """The original, its results, and their labels in false colours: beside one, below several."""
+    from imgquant.classes.result import Classification  # Most runs draw no figure.
+
     title = "".join(letter if letter.isprintable() else "?" for letter in name)
     original = thumbnail(picture, side=_PANEL_PIXELS)
     if isinstance(first := results[0], Classification):  # Its own colours are false ones already.

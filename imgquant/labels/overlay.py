@@ -82,10 +82,13 @@ def _places(objects: Objects, row: int, tall: int, wide: int) -> list[tuple[int,
     beside = [(y, right), (y, left - wide - 1), (top - tall - 1, x), (bottom, x)]
     is_roomy = objects.pixels[row] > 1.5 * tall * wide
     height, width = objects.numbers.shape
-    return [
+    corners = [
         (max(0, min(y, height - tall)), max(0, min(x, width - wide)))
         for y, x in ([(y, x), *beside] if is_roomy else [*beside, (y, x)])
     ]
+    if not is_roomy:  # It should hide no other small object either.
+        corners.sort(key=lambda at: objects.numbers[at[0] :, at[1] :][:tall, :wide].any())
+    return corners
 
 
 @cache

@@ -28,6 +28,13 @@ def test_a_number_stands_on_a_large_object_and_beside_a_small_one(channels):
     assert overlay[19, 40, :3].tolist() == [255, 255, 0]
 
 
+def test_a_number_keeps_off_a_small_neighbour():
+    labels = np.zeros((60, 60), np.uint8)
+    labels[30:34, 26:30] = labels[30:33, 33:36] = 1
+    text = drawn(labels)[1]
+    assert ndimage.label(text)[1] == 2 and not text[labels > 0].any()
+
+
 def test_a_rings_number_is_on_the_ring():
     radii = np.hypot(*(np.indices((120, 120)) - 60))
     ring = (radii > 30) & (radii < 50)
