@@ -16,6 +16,7 @@ _BLEND = 0.1  # And that of its edges within this of the line between two.
 _FOREIGN = 0.2  # A colour so far from every line needs an ink of its own.
 _MIN_PURE = 0.6  # The share of all pixels that must have an ink itself.
 _MIN_COMMONEST = 0.1  # And that which must have the commonest exactly, as in no noisy image.
+_MIN_EVEN_GROUND = 0.5  # The same, of the pixels near it: even a plain backdrop is shaded.
 # These are shares of the figure: the pixels that do not have the commonest ink.
 _SMALL_INK = 0.003  # The least that one exact colour must have to be an ink.
 _LARGE_INK = 0.08  # So common a colour is an ink even if it lies between two others, as grey may.
@@ -46,6 +47,8 @@ def find_inks(samples: Samples, most: int) -> Array | None:
     inks = [int(shares.argmax())]
     to_ink = to_blend = _distances(points, points[inks[0]], points[inks[0]])
     figure = shares[to_ink > _SAME].sum()
+    if shares[inks[0]] < _MIN_EVEN_GROUND * (1 - figure):
+        return None
     could_be_ink = (shares >= _SMALL_INK * figure) & (counts >= _MIN_INK_PIXELS)
     while len(inks) <= 2 * most:  # A blend may be taken before its inks, and is dropped below.
         is_open = (to_ink > _SAME) & (shares >= _LARGE_INK * figure)

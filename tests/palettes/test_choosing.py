@@ -59,6 +59,12 @@ def test_photos_have_no_inks(photo):
     assert [inks_of(image) for image in (photo, photo[..., 1], on_white)] == [None] * 3
 
 
+def test_a_shaded_backdrop_is_not_flat_art():
+    image = np.tile(np.arange(180, 185, dtype=np.uint8).repeat(40)[:, None], (100, 1, 3))
+    image[:20, :50] = 25
+    assert inks_of(image) is None
+
+
 def test_a_small_accent_gets_a_colour():
     rng = np.random.default_rng(0)
     blues = rng.random((200, 200, 1)) * [60, 150, 200] + [0, 20, 50]
