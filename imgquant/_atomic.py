@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from imgquant.errors import as_path
+
 _partials: set[Path] = set()
 _creating = threading.RLock()  # A signal's handler may take it in a thread that holds it.
 
@@ -19,7 +21,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
     A file that is replaced keeps its permissions, and stays until the new one is on the disk.
     """
-    target = Path(path)
+    target = as_path("path", path)
     # Not tempfile: its files are private to their owner, whatever the umask says.
     partial = target.parent / f".{os.urandom(8).hex()}.partial"
     try:

@@ -2,9 +2,11 @@
 
 import math
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
 
 
 class ImgquantError(ValueError):
@@ -43,6 +45,19 @@ def one_of(name: str, value: str, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ImgquantError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     return value
+
+
+def as_path(name: str, value: object) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise ImgquantError(f"{name} must be the name of a file, not {value!r}")
+    return Path(value)
+
+
+def as_list(name: str, value: object) -> list[Any]:
+    """The items of a list or the like. Text is not taken for a list of its letters."""
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        raise ImgquantError(f"{name} must be a list, not {value!r}")
+    return list(value)
 
 
 @contextmanager

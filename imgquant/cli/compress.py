@@ -20,7 +20,7 @@ _KINDS = {1: "grey", 2: "grey with alpha", 3: "RGB", 4: "RGB with alpha"}
     examples=(
         "compress photo.png                  # photo.ivq, by the lecture's method",
         "compress photo.png --codewords 4    # 0.5 bits a pixel, before entropy coding",
-        "compress photo.png --psnr 36 --compare",
+        "compress photo.png --quality 70 --compare",
         "compress scans/ --size 200kB -o small/",
     ),
 )
@@ -28,7 +28,7 @@ def compress(**options: Any) -> None:
     """Compress images with a codebook of blocks.
 
     INPUTS are images, folders to search, or - for standard input. Each becomes an .ivq file. For
-    small files, give a target: the blocks are then of wavelet coefficients, not of pixels.
+    photos, give --quality: the blocks are then of wavelet coefficients, and take far fewer bytes.
     """
     Console(options).present(jobs.compress(**options), describe_rates, _rates_in_brief)
 
@@ -73,10 +73,11 @@ def _rates_in_brief(reports: list[CompressReport]) -> str:
 
 
 def _rivals(report: CompressReport) -> list[str]:
+    goal = "to look as good" if report.rivals_by == "looks" else "for that PSNR"
     return [
-        f"{name} needs {size:,} bytes, {size / report.bytes:.2f} times as many"
+        f"{name} needs {size:,} bytes {goal}, {size / report.bytes:.2f} times as many"
         if size
-        else f"{name} cannot store this image at that quality"
+        else f"{name} has no setting {goal}"
         for name, size in (report.rivals or {}).items()
     ]
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _ESCAPES = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160)]}
 _ESCAPES |= {0xDC00 + byte: f"\\x{byte:x}" for byte in range(128, 256)}
-_ONLY_IF_SET = ("skipped", "rivals")
+_ONLY_IF_SET = ("skipped", "rivals", "rivals_by")
 _MAX_NAMED_OUTPUTS = 3
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from imgquant._types import Array
 from imgquant.cluster.kmeans import kmeans
 from imgquant.cluster.metrics import as_points, mean_and_covariance
-from imgquant.errors import ImgquantError, whole_number
+from imgquant.errors import ImgquantError, as_list, whole_number
 
 SAMPLE_SIZE = 1500
 
@@ -49,7 +49,7 @@ def sweep_k(
     """Run `kmeans` at each of `ks`, and score each result by its silhouette on 1,500 points."""
     from imgquant.cluster.distances import pairwise_distances  # SciPy is slow to import.
 
-    wanted = sorted({whole_number("k", k, 1) for k in ks})
+    wanted = sorted({whole_number("k", k, 1) for k in as_list("ks", ks)})
     if not wanted:
         raise ImgquantError("ks is empty: there is no K to try")
     points = as_points("points", points)

@@ -25,8 +25,10 @@ def compress(inputs: Sources, **options: Any) -> Run[CompressReport]:
     """Compress each frame of each file into an .ivq file. The arguments are as for `segment`."""
     outputs = CompressOutputs.taken_from(options)
     with as_usage():
-        job = partial(_compress_file, CompressOptions().updated(options), outputs.compare)
-    return FileByFile(Plan.of(find_images(inputs), outputs, _IVQ), job, "Compressing")
+        checked = CompressOptions().updated(options)
+    plan = Plan.of(find_images(inputs), outputs, _IVQ)
+    first = plan.targets[0].input.name if plan.targets else ""
+    return FileByFile(plan, partial(_compress_file, checked, outputs.compare, first), "Compressing")
 
 
 def decompress(inputs: Sources, **options: Any) -> Run[Report]:
@@ -45,11 +47,12 @@ def info(inputs: Sources, **options: Any) -> Run[InfoReport]:
 
 
 def _compress_file(
-    options: CompressOptions, compare: bool, target: Target
+    options: CompressOptions, compare: bool, first: str, target: Target
 ) -> Outcome[CompressReport]:
+    """Only the `first` input of a run is told of a better option."""
     # Imported here, so that `info` does without Numba.
-    from imgquant.codec.compress import compress_picture
-    from imgquant.codec.rivals import rival_sizes
+    from imgquant.codec.compress import compress_picture, would_gain_from_quality
+    from imgquant.codec.rivals import rivals_for
 
     reports = []
     with open_frames(target.input.source) as frames:
@@ -70,12 +73,16 @@ def _compress_file(
                 skipped=skipped, bytes=header.size, input_bytes=target.input.size, bpp=header.bpp,
                 nominal_bpp=header.nominal_bpp, entropy_bpp=header.entropy_bpp, psnr=header.psnr,
                 codewords=header.codewords,
-                rivals=rival_sizes(picture, header.psnr) if compare else None,
+                rivals=rivals_for(picture, data, options) if compare else None,
+                rivals_by=("looks" if options.goes_by_looks else "psnr") if compare else None,
             )  # fmt: skip
             reports.append(report)
     size, before = sum(report.bytes for report in reports), target.input.size
     grown = f"the output is larger than the input ({size:,} > {before:,} bytes)"
-    return outcome_of(target.input.name, reports, [grown] if size > before else [])
+    remarks = [grown] if size > before else []
+    if target.input.name == first and would_gain_from_quality(picture, options):
+        remarks.append("this is the lecture's codec; for a far smaller photo, add --quality 70")
+    return outcome_of(target.input.name, reports, remarks)
 
 
 def _decompress_file(target: Target) -> Outcome[Report]:

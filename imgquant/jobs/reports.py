@@ -1,7 +1,7 @@
 """What jobs report. A report's fields are the keys that `--json` prints."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
     from imgquant.classes.model import Classes
@@ -97,6 +97,7 @@ class CompressReport(Report):
     psnr: float
     codewords: int
     rivals: dict[str, int | None] | None = None
+    rivals_by: Literal["looks", "psnr"] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

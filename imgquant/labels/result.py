@@ -10,7 +10,7 @@ from imgquant._atomic import atomic_write
 from imgquant._kernels.threads import lazy
 from imgquant._types import Array, PathLike
 from imgquant.color import at_depth, white_level
-from imgquant.errors import ImgquantError, one_of, whole_number
+from imgquant.errors import ImgquantError, as_path, one_of, whole_number
 from imgquant.imagefile.display import Look
 from imgquant.imagefile.metadata import METRES_PER_UNIT
 from imgquant.imagefile.picture import Metadata, Picture, strips, with_alpha
@@ -105,7 +105,7 @@ class LabelledImage:
 
     def mask(self, label: int) -> Array:
         """(H, W) bool: the pixels with this label."""
-        return self.labels == label
+        return self.labels == whole_number("label", label, 0)
 
     def table(self) -> list[dict[str, Any]]:
         """A row for each label: `label`, `hex`, `value`, `pixels`, `share`, and what its kind adds.
@@ -173,14 +173,23 @@ class LabelledImage:
 
     def save_sheet(self, path: PathLike) -> None:
         """Write a paint-by-number sheet, as SVG."""
-        one_of("a sheet's extension", Path(path).suffix.lower(), (".svg",))
+        one_of("a sheet's extension", as_path("path", path).suffix.lower(), (".svg",))
         with atomic_write(path) as stream:
             stream.write(self.encode_sheet())
 
     def encode_sheet(self, note: str = "") -> bytes:
         from imgquant.labels.sheet import encode_sheet
 
-        return encode_sheet(self.labels, self.hex, self.names, self._pixel_mm, note)
+        return encode_sheet(self._solid_labels(), self.hex, self.names, self._pixel_mm, note)
+
+    def _solid_labels(self) -> Array:
+        """Shapes are opaque, so they end where the image is half transparent."""
+        if (
+            self.alpha is None
+            or not (is_solid := self.alpha >= white_level(self.alpha.dtype) / 2).any()
+        ):
+            return self.labels
+        return self.labels * is_solid
 
     @property
     def _pixel_mm(self) -> tuple[float, float] | None:
@@ -194,7 +203,7 @@ class LabelledImage:
         if one_of("a result's extension", suffix.lower(), SUFFIXES) == ".svg":
             from imgquant.labels.svg import encode_svg
 
-            return encode_svg(self.labels, self.hex, self.names, self._pixel_mm, note)
+            return encode_svg(self._solid_labels(), self.hex, self.names, self._pixel_mm, note)
         if suffix.lower() != ".png":
             return encode_image(self.picture, suffix, note)
         if self.look.is_bands:

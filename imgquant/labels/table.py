@@ -7,11 +7,16 @@ from typing import Any
 
 from imgquant._atomic import atomic_write
 from imgquant._types import PathLike
+from imgquant.errors import ImgquantError
 from imgquant.labels.result import LabelledImage
 
 
 def save_table(results: Mapping[str, LabelledImage], path: PathLike) -> None:
     """Write a CSV file with a row for each label of each result; the keys fill column `input`."""
+    if not (
+        isinstance(results, Mapping) and all(isinstance(r, LabelledImage) for r in results.values())
+    ):
+        raise ImgquantError('results must map names to results, as in {"leaf": result}')
     rows = [
         {"input": str(name)} | row for name, result in results.items() for row in result.table()
     ]

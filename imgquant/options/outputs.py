@@ -1,21 +1,20 @@
 """The options of a run over files: where outputs go, and which are written."""
 
-import os
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from imgquant.errors import ImgquantError, one_of
+from imgquant.errors import ImgquantError, as_path, one_of
 from imgquant.options.base import Options, option, switch
 
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 def path(name: str, value: Any) -> Path:
-    if not isinstance(value, str | os.PathLike) or os.fspath(value) in ("", "-"):
+    if value in ("", "-"):
         raise ImgquantError(f"{name} must be the name of a file, not {value!r}")
-    return Path(value)
+    return as_path(name, value)
 
 
 def _path_or_stream(name: str, value: Any) -> Path | BinaryIO:
@@ -106,7 +105,10 @@ class SegmentOutputs(LabelOutputs):
 @dataclass(frozen=True, kw_only=True)
 class CompressOutputs(Outputs):
     compare: bool = option(
-        False, switch, "Output", "Show what other formats need for the same quality."
+        False,
+        switch,
+        "Output",
+        "Show what other formats need to look as good, or to reach the same PSNR.",
     )
 
 

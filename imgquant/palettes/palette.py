@@ -9,7 +9,7 @@ import numpy as np
 from imgquant._types import Array
 from imgquant.cluster.metrics import Metric
 from imgquant.color import Color, parse_color
-from imgquant.errors import ImgquantError
+from imgquant.errors import ImgquantError, as_list
 from imgquant.imagefile.display import Look
 from imgquant.imagefile.picture import MAX_BANDS, numbered
 from imgquant.imagefile.write import encode_preview
@@ -51,6 +51,10 @@ class Palette:
         Colours alone do not repeat a result that was fitted in another space: its `model` does.
         """
         rule = rule or Fitting()
+        colors = (
+            colors if isinstance(colors, np.ndarray) and colors.ndim else as_list("colors", colors)
+        )
+        names = None if names is None else [str(name) for name in as_list("names", names)]
         if not 1 <= len(colors) <= MAX_LABELS:
             raise ImgquantError(f"a palette has 1 to {MAX_LABELS:,} colours, not {len(colors):,}")
         if names is not None and len(names) != len(colors):
@@ -72,7 +76,7 @@ class Palette:
         )
         centers: Array = embedding.embed(colors).astype(embedding.precision)
         names = tuple([""] * len(colors) if names is None else names)
-        return cls(colors, names, embedding, centers, look=look)
+        return cls(colors.copy(), names, embedding, centers, look=look)
 
     def __len__(self) -> int:
         return len(self.colors)
@@ -88,8 +92,8 @@ class Palette:
 
     def remembering(self, options: SegmentOptions) -> Self:
         """The same colours and rule, with the other `options` as its `run_options`."""
-        rule = self.embedding.options
-        others = {name: value for name, value in options.changes().items() if name not in rule}
+        dropped = {*self.embedding.options, "scale"}  # The next photo may have another scale.
+        others = {name: value for name, value in options.changes().items() if name not in dropped}
         return replace(self, run_options=others)
 
     def updated(self, changes: Mapping[str, Any]) -> Self:

@@ -10,6 +10,7 @@ from imgquant._types import Array
 from imgquant.errors import ImgquantError, whole_number
 from imgquant.imagefile.display import to_display
 from imgquant.imagefile.read import ImageLike, as_shown
+from imgquant.options.base import switch
 
 DIMENSIONS = 128
 MAX_KEYPOINTS = 2500
@@ -51,7 +52,7 @@ def describe(image: ImageLike, keypoints: int = MAX_KEYPOINTS, root: bool = True
         root: Give RootSIFT descriptors. Otherwise they are plain SIFT.
     """
     keypoints = whole_number("keypoints", keypoints, 1, 1 << 30)
-    cv2 = opencv()
+    root, cv2 = switch("root", root), opencv()
     full = to_grey(image)
     zoom = np.clip(max(full.size), SMALLEST_SIDE, LARGEST_SIDE) / max(full.size)
     width, height = (max(1, round(side * zoom)) for side in full.size)
@@ -92,6 +93,8 @@ def patches(image: ImageLike, features: Features, side: int = 32) -> Array:
     """What each descriptor saw, turned and scaled to a standard square: (n, side, side) uint8."""
     from scipy.ndimage import map_coordinates
 
+    if not isinstance(features, Features):
+        raise ImgquantError("features must be what describe returns")
     steps = np.linspace(-0.5, 0.5, whole_number("side", side, 2, 256)) * PATCH_SPAN
     grey = to_grey(image)
     # Large patches come from a shrunk copy, or they would alias.

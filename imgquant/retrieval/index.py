@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from imgquant._types import PathLike
-from imgquant.errors import whole_number
+from imgquant.errors import as_path, whole_number
 from imgquant.imagefile.read import ImageLike
 from imgquant.retrieval.features import Features, as_features
 from imgquant.retrieval.inverted import InvertedFile
@@ -70,7 +70,7 @@ class Index:
 
 def open_index(path: PathLike) -> Index:
     """Read a file that `index_folder` wrote. Later changes to the file do not affect the result."""
-    with open_store(Path(path)) as store, store.transaction("DEFERRED"):
+    with open_store(as_path("path", path)) as store, store.transaction("DEFERRED"):
         folders, generations = store.folders() or [Path(path).parent], store.generations()
         if not generations:
             return Index(folders[0], [], blank_vocabulary(), InvertedFile(list, 1))

@@ -15,7 +15,8 @@ import numpy as np
 from imgquant._kernels.threads import thread_count
 from imgquant._types import PathLike
 from imgquant.batch import run_batch
-from imgquant.errors import ImgquantError
+from imgquant.errors import ImgquantError, as_path
+from imgquant.options.base import switch
 from imgquant.retrieval.features import Features, describe, opencv
 from imgquant.retrieval.records import encode
 from imgquant.retrieval.store import Generation, Store, create_store, open_store
@@ -77,7 +78,8 @@ def index_folder(
         progress: Wraps the photos to read, given their number; as `lambda p, n: tqdm(p, total=n)`.
     """
     opencv()
-    folder, index = Path(folder), Path(index)
+    folder, index = as_path("folder", folder), as_path("index", index)
+    retrain, prune = switch("retrain", retrain), switch("prune", prune)
     survey = survey_folder(folder, prune)
     if not os.path.lexists(index):
         if not survey.stamps and not survey.failures:
