@@ -24,6 +24,7 @@ def pick(page, name):
 def save(page, kind):
     """Returns the command that is shown."""
     settle(page)
+    assert page.is_hidden("#notice"), page.inner_text("#notice")
     page.select_option("#kind", kind)
     page.click("#save")
     page.wait_for_selector("#save:enabled")
@@ -183,7 +184,6 @@ def test_a_large_photo_zooms_to_real_pixels_and_wipes(visit, tmp_path, rng):
     Image.fromarray(large).save(tmp_path / "large.png", compress_level=0)
     page = visit(tmp_path / "large.png")
     page.locator("#canvas").press("1")
-    page.wait_for_load_state("networkidle")
     page.get_by_role("slider", name="Wipe").press("ArrowRight")
     shown = on_canvas(page)[..., 0]
     height, width = shown.shape

@@ -78,7 +78,7 @@ def test_dropped_files_are_checked_and_replace_nothing(serve, folder):
     assert [reply["number"] for reply in replies] == [2, 3, 2, 4]
     names = "cat.png", "cat 2.png", "a_examples.png"
     assert replies[-1]["photos"][2:] == [f"imgquant-dropped/{name}" for name in names]
-    assert "damaged" in client.call("POST", "photos?name=cut.png", cat[:999], 400)["error"]
+    assert "truncated" in client.call("POST", "photos?name=cut.png", cat[:999], 400)["error"]
     too_large = {"Content-Length": str(MAX_DROPPED_BYTES + 1)}
     assert b"limit of 200 MB" in client.request("POST", "api/photos", cat, too_large).body
     assert len(os.listdir(folder / "imgquant-dropped")) == 3

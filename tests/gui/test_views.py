@@ -60,7 +60,7 @@ def test_other_kinds_of_pixels(serve, tmp_path, photo, kind):
     pixels, tags = {
         "5 bands": (np.dstack([photo, photo[..., :2]]), {"photometric": "minisblack"}),
         "16-bit": (photo.astype(np.uint16) * 257, {}),
-        "float": (photo.astype(np.float32) / 255, {}),
+        "float": (photo.astype(np.float32) / 255, {"photometric": "rgb"}),
         "alpha": (np.dstack([photo, np.clip(photo[..., 0], 99, 127) * 2 + 1]), {}),
     }[kind]
     tifffile.imwrite(path := tmp_path / "photo.tif", pixels, planarconfig="contig", **tags)

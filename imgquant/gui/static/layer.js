@@ -18,8 +18,13 @@ export class Layer {
     this.clear();
   }
 
+  /** Whether what it shows is out of date. */
   get isBusy() {
     return this.#wanted !== this.shown;
+  }
+
+  get isFetching() {
+    return this.#underWay !== null;
   }
 
   clear() {
@@ -43,6 +48,7 @@ export class Layer {
     if (!isNew && (!detail || this.error)) return;
 
     const { signal } = (this.#underWay = new AbortController());
+    this.viewer.onState();
     const question = { ...asked, room: isNew && this.viewer.room, detail };
     const outcome = await fetchView(this.view, question, signal).catch((error) => error);
     if (signal.aborted) return;

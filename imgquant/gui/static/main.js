@@ -71,8 +71,9 @@ function openPhoto(photo) {
 function showState() {
   if (!view) return;
   const { original } = viewer;
-  const isBusy = [view, original, view.result, view.above].some((part) => part?.isBusy);
-  $("#stage").ariaBusy = isBusy;
+  const parts = [view, original, view.result, view.above];
+  const isBusy = parts.some((part) => part?.isBusy);
+  $("#stage").ariaBusy = isBusy || parts.some((part) => part?.isFetching);
   if (isBusy) waiting ??= watchWork();
   if (!isBusy) {
     waiting?.abort();
