@@ -21,20 +21,24 @@ LAPTOP = {"width": 1440, "height": 900}
 QUIET_CHROMIUM = ["--disable-background-networking", "--disable-component-update"]
 STROKES, WARM_UP_STROKES = 20, 3
 
-# From the next `kind` of event, until the frame that shows its result has been drawn.
+# From the next `kind` of event until a frame has been drawn: with the new picture, and then with
+# nothing more to come. They differ where a quick preview is followed by a finer one.
 STOPWATCH = """(kind) => {
     window.elapsed = new Promise((resolve) => addEventListener(kind, ({ timeStamp }) => {
-        const watcher = new MutationObserver(() => {
-            if (stage.ariaBusy === "true") return;
-            watcher.disconnect();
-            requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - timeStamp)));
+        const until = (attribute) => new Promise((done) => {
+            const watcher = new MutationObserver(() => {
+                if (stage.getAttribute(attribute) === "true") return;
+                watcher.disconnect();
+                requestAnimationFrame(() => setTimeout(() => done(performance.now() - timeStamp)));
+            });
+            watcher.observe(stage, { attributeFilter: [attribute] });
         });
-        watcher.observe(stage, { attributeFilter: ["aria-busy"] });
+        resolve(Promise.all([until("data-outdated"), until("aria-busy")]));
     }, { once: true, capture: true }));
 }"""
 
 
-def milliseconds(page: Page, event: str, act: Callable[[], None]) -> float:
+def milliseconds(page: Page, event: str, act: Callable[[], None]) -> list[float]:
     page.wait_for_selector("#stage[aria-busy=false]")
     page.wait_for_timeout(100)
     page.evaluate(STOPWATCH, event)
@@ -50,11 +54,11 @@ def moving_k(page: Page) -> Iterator[float]:
     slider = page.get_by_role("slider", name="Colours (K)")
     milliseconds(page, "input", partial(slider.press, "Home"))
     for k in range(2, 33):
-        yield milliseconds(page, "input", partial(page.keyboard.press, "ArrowRight"))
+        yield milliseconds(page, "input", partial(page.keyboard.press, "ArrowRight"))[0]
         assert page.locator(".swatch").count() == k
 
 
-def painting(page: Page) -> Iterator[float]:
+def painting(page: Page) -> Iterator[list[float]]:
     """Strokes of three classes in turn, each class in its own third of the stage."""
     page.get_by_role("radio", name="Teach").check()
     page.get_by_role("button", name="Add class").click()
@@ -92,9 +96,11 @@ def main() -> None:
             page = browser.new_page(viewport=LAPTOP, device_scale_factor=arguments.density)
             page.set_default_timeout(180_000)  # Kernels may have to be compiled.
             page.goto(server.stdout.readline())
+            moves, strokes = list(moving_k(page)), list(painting(page))
             times = {
-                "Moving K, to the new picture": list(moving_k(page)),
-                "The end of a stroke, to the new overlay": list(painting(page)),
+                "Moving K, to the new picture": moves,
+                "The end of a stroke, to the new overlay": [first for first, _ in strokes],
+                "The end of a stroke, to the finer overlay": [last for _, last in strokes],
             }
             print(f"{arguments.photo.name}: {page.inner_text('#photo-facts')}\n")
         finally:

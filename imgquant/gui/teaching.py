@@ -23,7 +23,9 @@ from imgquant.imagefile.read import ImageLike
 from imgquant.labels.units import area_columns, with_scale
 from imgquant.options.classes import ClassifyOptions, LearnOptions
 
-PREVIEW_PIXELS = 1 << 20  # A larger photo is labelled at about so many, to keep up with the brush.
+# A larger photo is previewed: at once in few samples, to keep up with the brush, and then in more.
+AT_ONCE_PIXELS = 1 << 20
+SAMPLES = {"quick": 1 << 18, "fine": 1 << 21, "full": math.inf}
 
 
 class Strokes(View):
@@ -39,7 +41,7 @@ class Strokes(View):
 
 
 class Teaching(View):
-    """Settings: the `options` of `classify`, and whether a large photo is wanted in `full`."""
+    """Settings: the `options` of `classify`, and the `detail` wanted, which is a key of SAMPLES."""
 
     def __init__(self, photos: Photos, lesson: Lesson) -> None:
         super().__init__(photos.folder)
@@ -59,9 +61,7 @@ class Teaching(View):
         learnt = self._learnt.get((examples, naming), lambda: self._learn(marked, naming))
         own_numbers = dict(zip(learnt.numbers, map(int, learnt.names), strict=True))
 
-        pitch = 1
-        while not settings["full"] and math.prod(photo.size) > PREVIEW_PIXELS * pitch**2:
-            pitch *= 2
+        pitch = _pitch(photo, settings["detail"])
         key: Hashable = photo.key, examples, naming, options, pitch
         labels, counts = self._labels.get(key, lambda: _label(photo, learnt, options, pitch))
 
@@ -77,7 +77,8 @@ class Teaching(View):
                 row |= area_columns(count, size) | {"pixels": count}
                 row["share"] = None if own == taught.background else count / total
         colors = color_table({label: taught.colors[own] for label, own in own_numbers.items()})
-        return Shown(labels, colors, {"rows": rows, "is_preview": counts is None}, pitch)
+        facts = {"is_preview": counts is None, "is_quick": pitch > _pitch(photo, "fine")}
+        return Shown(labels, colors, facts | {"rows": rows}, pitch)
 
     def _marked(self) -> dict[int, Marked]:
         """The photos to learn from, with their examples as those now are."""
@@ -133,6 +134,14 @@ def _keys(marked: dict[int, Marked], taught: ClassList) -> dict[int, str]:
     by_number = all(file.is_numbered for file in marked.values())
     used = sorted({number for file in marked.values() for number in file.numbers})
     return {n: str(n) if by_number else taught.colors[n] for n in used} if len(used) > 1 else {}
+
+
+def _pitch(photo: Photo, detail: str) -> int:
+    """How far apart the pixels that are labelled lie. Powers of 2 are quickest."""
+    pixels, pitch = math.prod(photo.size), 1
+    while pixels > AT_ONCE_PIXELS and pixels > SAMPLES[detail] * pitch**2:
+        pitch *= 2
+    return pitch
 
 
 def _blank(photo: Photo) -> Shown:

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import imgquant as iq
+from imgquant.gui import teaching
 
 
 def settle(page):
@@ -157,6 +158,23 @@ def test_teach_from_strokes_to_tables(visit, folder, check_command):
     shares = [f"{float(row['share']):.1%}" for row in rows[:2]]
     assert page.locator("#classes b").all_inner_texts() == shares
     check_command(command)
+
+
+def test_a_preview_says_so_until_it_is_measured(visit, folder, monkeypatch):
+    monkeypatch.setattr(teaching, "AT_ONCE_PIXELS", 0)
+    monkeypatch.setattr(teaching, "SAMPLES", teaching.SAMPLES | {"quick": 1000, "fine": 4000})
+    page = visit(folder, "teach")
+    page.locator("#canvas").press("Enter")  # A dab from the keyboard.
+    page.get_by_label("Paint class 2").check()
+    with page.expect_request(lambda request: '"fine"' in (request.post_data or "")):
+        drag(page, (0.1, 0.1), (0.1, 0.8))
+    assert "Preview" in page.inner_text("#status")
+    assert page.locator("#classes b").all_inner_texts() == ["", ""]
+    page.get_by_role("button", name="Measure at full size").click()
+    settle(page)
+    shares = iq.classify(folder / "cat.png", iq.learn([folder / "cat.png"])).shares
+    assert page.locator("#classes b").all_inner_texts() == [f"{share:.1%}" for share in shares]
+    assert page.is_hidden("#status")
 
 
 @pytest.mark.parametrize(

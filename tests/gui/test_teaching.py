@@ -10,7 +10,7 @@ import imgquant as iq
 from imgquant.gui import teaching
 from imgquant.jobs import classifying
 
-SETTINGS = {"full": False, "options": {}}
+SETTINGS = {"detail": "quick", "options": {}}
 LEFT, EYE = [[15, 10], [15, 80]], [[54, 38], [60, 38]]
 
 
@@ -30,11 +30,14 @@ def saved_classes(client, folder, name):
 
 def test_a_preview_has_no_figures(taught, folder, monkeypatch):
     expected = iq.classify(folder / "cat.png", iq.learn([folder / "cat.png"])).counts.tolist()
-    for limit, full, is_preview in (15100, False, False), (15099, False, True), (1, True, False):
-        monkeypatch.setattr(teaching, "PREVIEW_PIXELS", limit)
-        reply = taught.view("teach", SETTINGS | {"full": full})
+    monkeypatch.setattr(teaching, "SAMPLES", teaching.SAMPLES | {"quick": 1000, "fine": 4000})
+    cases = (15100, "quick", 1), (15099, "quick", 4), (15099, "fine", 2), (15099, "full", 1)
+    for limit, detail, pitch in cases:
+        monkeypatch.setattr(teaching, "AT_ONCE_PIXELS", limit)
+        reply, is_preview = taught.view("teach", SETTINGS | {"detail": detail}), pitch > 1
         assert reply["facts"]["is_preview"] == is_preview
-        assert reply["windows"][0]["step"] == (2 if is_preview else 1)
+        assert reply["facts"]["is_quick"] == (pitch > 2)
+        assert reply["windows"][0]["step"] == pitch
         pixels = [row.get("pixels") for row in reply["facts"]["rows"]]
         assert pixels == ([None, None] if is_preview else expected)
 

@@ -34,9 +34,10 @@ def test_each_kind_is_saved_as_by_its_command(serve, folder, check_command, kind
     check_command(client.view("segment", settings)["commands"][kind])
 
 
-@pytest.mark.parametrize("count", [None, 1, MAX_RECUT, 900])
-def test_regions_are_those_that_are_saved(serve, folder, count):
-    client, settings = serve(folder), segmenting(count, "regions")
+@pytest.mark.parametrize("count", [None, 1, 40, MAX_RECUT, 900])
+@pytest.mark.parametrize("options", [{}, {"smooth": 2, "min_size": 25}])
+def test_regions_are_those_that_are_saved(serve, folder, count, options):
+    client, settings = serve(folder), segmenting(count, "regions", **options)
     client.save("segment", "picture", settings)
     saved = rgba(folder / "imgquant-results/cat.regions.png")
     assert np.array_equal(client.view("segment", settings)["pixels"], saved)

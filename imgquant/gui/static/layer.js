@@ -11,6 +11,7 @@ import { fetchView } from "./api.js";
 export class Layer {
   #wanted = null;
   #underWay = null;
+  #isRefining = false;
 
   /** `onReply(reply, asked)` hears of each new picture; its `reply` is null after a failure. */
   constructor(view, viewer, onReply = () => {}) {
@@ -20,7 +21,7 @@ export class Layer {
 
   /** Whether what it shows is out of date. */
   get isBusy() {
-    return this.#wanted !== this.shown;
+    return this.#wanted !== this.shown && !this.#isRefining;
   }
 
   get isFetching() {
@@ -36,14 +37,23 @@ export class Layer {
   want(place, settings = {}) {
     if (place.photo !== this.#wanted?.photo) this.clear();
     this.#wanted = { ...place, settings };
+    this.#isRefining = false;
     this.update();
     this.viewer.onState();
+  }
+
+  /** Ask for a better version of the picture that is shown, unless another is wanted by now. */
+  refine(settings) {
+    if (this.#wanted !== this.shown) return;
+    this.#wanted = { ...this.shown, settings };
+    this.#isRefining = true;
+    this.update();
   }
 
   async update() {
     if (this.#underWay || !this.#wanted) return;
     const asked = this.#wanted;
-    const isNew = this.isBusy;
+    const isNew = asked !== this.shown;
     const detail = this.#missingDetail(isNew);
     if (!isNew && (!detail || this.error)) return;
 
@@ -61,8 +71,8 @@ export class Layer {
     if (isNew || !reply) this.overview = reply?.windows[0];
     this.detail = detail && reply && { ...reply.windows.at(-1), asked: detail };
     if (reply) this.viewer.setSize(reply.photo);
-    this.update();
     if (isNew || !reply) this.onReply(reply, asked);
+    this.update();
     this.viewer.draw();
     this.viewer.onState();
   }

@@ -74,8 +74,10 @@ function showState() {
   const parts = [view, original, view.result, view.above];
   const isBusy = parts.some((part) => part?.isBusy);
   $("#stage").ariaBusy = isBusy || parts.some((part) => part?.isFetching);
-  if (isBusy) waiting ??= watchWork();
-  if (!isBusy) {
+  $("#stage").dataset.outdated = isBusy;
+  if (isBusy) {
+    waiting ??= watchWork();
+  } else {
     waiting?.abort();
     waiting = null;
     document.body.classList.remove("slow");

@@ -58,9 +58,9 @@ export class Segment {
 
     const options = { ignore: this.#ignored, tolerance: this.#ignored.length && +$("#tolerance").value };
     if ($("#background").checked) options.background = "auto";
+    if (!isDithered) Object.assign(options, { smooth: +$("#smooth").value, min_size: specks });
     if (job === "segment") {
-      const finishing = isDithered ? { dither: true } : { smooth: +$("#smooth").value, min_size: specks };
-      Object.assign(options, { space: $("#space").value, pin: this.#pinned }, finishing);
+      Object.assign(options, { space: $("#space").value, pin: this.#pinned, dither: isDithered });
       const dial = this.dials.segment;
       if (dial.value < this.#pinned.length) dial.set(this.#pinned.length);
     }

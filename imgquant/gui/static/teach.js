@@ -13,7 +13,7 @@ export class Teach {
   kinds = { folder: "All photos and tables", photo: "This photo and tables", classes: "Classes file" };
   #lesson = { classes: [], uses: {} };
   #active = null;
-  #isFull = false;
+  #detail = "quick";
   #queue = Promise.resolve();
   #waiting = 0;
   #strokes = []; // Drawn here until the layer of strokes holds them.
@@ -22,7 +22,12 @@ export class Teach {
 
   constructor(viewer, refresh, strip) {
     Object.assign(this, { viewer, refresh, strip });
-    this.result = new Layer("teach", viewer, () => this.#showFigures());
+    this.result = new Layer("teach", viewer, (reply, { settings }) => {
+      this.#showFigures();
+      if (!reply?.facts.is_quick || this.isBusy || this.result.isBusy) return;
+      this.#detail = "fine";
+      this.result.refine({ ...settings, detail: this.#detail });
+    });
     this.above = new Layer("strokes", viewer, (_, { settings }) => {
       this.#strokes = this.#strokes.filter((stroke) => !(stroke.revision <= settings.revision));
     });
@@ -33,7 +38,7 @@ export class Teach {
     $("#scale").onchange = ({ target }) => this.#send("scale", { scale: target.value.trim() || null });
     $("#ruler").onclick = () => this.#setMeasuring(!this.#isMeasuring);
     $("#measure").onclick = () => {
-      this.#isFull = true;
+      this.#detail = "full";
       refresh();
     };
     onChoice("tool", () => this.#setMeasuring(false));
@@ -72,10 +77,10 @@ export class Teach {
   }
 
   open(place, isNewPhoto) {
-    if (isNewPhoto) this.#isFull = false;
+    if (isNewPhoto) this.#detail = "quick";
     this.place = place;
     this.above.want(place, { revision: this.#revision });
-    this.result.want(place, { full: this.#isFull, options: {} });
+    this.result.want(place, { detail: this.#detail, options: {} });
     if (isNewPhoto) this.#showFigures();
   }
 
@@ -96,7 +101,7 @@ export class Teach {
       await attempt(false);
       stroke.revision = ++this.#revision;
       this.#waiting--;
-      if (["paint", "undo", "remove"].includes(action)) this.#isFull = false;
+      if (["paint", "undo", "remove"].includes(action)) this.#detail = "quick";
       this.#showLesson();
       if (this.viewer.scene === this) this.refresh();
     }));
