@@ -31,7 +31,7 @@ import imgquant as iq
 from imgquant.webimage.shrink import shrink
 
 PEER_COLORS = (64, 128, 256)
-QUALITIES = (10, 45, 60, 70, 78, 85, 100)
+QUALITIES = (10, 45, 60, 70, 78, 85, 90, 100)
 DITHER_COLORS = (16, 64, 256)
 FAR_OFF = 40
 SCORED_FRAMES = 6

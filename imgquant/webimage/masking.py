@@ -12,7 +12,7 @@ CELL = 4
 _FINE_VARIANCE, _COARSE_VARIANCE = 3.0, 20.0
 
 
-def visibility(rgba: Array) -> Array:
+def visibility(rgba: Array, is_graphic: bool) -> Array:
     """The weight (H / CELL, W / CELL) of squared error in each cell: 1 where the image is flat."""
     height, width = rgba.shape[:2]
     moments = np.zeros((2, -(-height // CELL), -(-width // CELL)), np.float32)
@@ -26,9 +26,11 @@ def visibility(rgba: Array) -> Array:
     fine = (square - mean * mean).clip(0)
     coarse = (_blur(mean * mean) - _blur(mean) ** 2).clip(0)
     masking = (1 + fine / _FINE_VARIANCE) * (1 + coarse / _COARSE_VARIANCE)
-    # The power -5/16, by square roots, which every processor rounds alike.
+    # A graphic's detail is edges, which hide less than texture does. The powers are -1/4 and
+    # -5/16, by square roots, which every processor rounds alike.
     fourth_root = np.sqrt(np.sqrt(masking))
-    return np.asarray(1 / (fourth_root * np.sqrt(np.sqrt(fourth_root))))
+    root = fourth_root if is_graphic else fourth_root * np.sqrt(np.sqrt(fourth_root))
+    return np.asarray(1 / root)
 
 
 def _blur(plane: Array) -> Array:

@@ -18,7 +18,7 @@ _GRAPHIC_SAMPLES = 1 << 18  # Most of these fall on flat areas, and the rest rep
 _NEARLY_OPAQUE = 252 << 24
 _OPAQUE_GAP = 60.0  # Keeps opaque colours out of the clusters of translucent ones.
 # Lightness mixes unseen from two nearby entries, but hue does so poorly: it gets finer steps.
-_HUE_SCALE = np.array([[1], [4], [4], [1]], np.float32)
+_HUE_SCALE = np.array([[1], [3], [3], [1]], np.float32)
 _LARGE_SHARE = 0.01  # Of the image, for a flat area.
 
 # What colours cost: bits a pixel for twice as many, and bits for each one's entry and its code.
@@ -52,7 +52,14 @@ class PaletteFit:
         self._has_opaque = bool(source.pixels.max() >= OPAQUE)
         rules, pins = Rules(pinned=len(self._pinned)), self._points(self._pinned)
         problem = Problem(most - needs_clear, rules, self._rng, pins)
-        self._ladder = [problem.fit(self._points(colors), weights)[0]]
+        points = self._points(colors)
+        run, order = problem.fit(points, weights)
+        if run.objective > 0:
+            # Eyes go to the worst errors, so fit again with more weight where those are.
+            errors = run.points.flat(run.assignment.costs) / (run.objective / weights.sum())
+            stressed = weights[order] * np.sqrt(1 + errors)
+            run = problem.fit(points[order], stressed * (weights.sum() / stressed.sum()))[0]
+        self._ladder = [run]
         self.error = self._ladder[0].objective / self._drawn
 
     def palette(self, price: float) -> Palette:

@@ -43,13 +43,13 @@ from imgquant.webimage.targets import (
     ALPHA_WEIGHT,
     COLOR_SHARE,
     COLUMNS,
-    DIFFUSION,
     HUE_WEIGHT,
     LIGHT_WEIGHT,
     Vector,
     aim,
     bands,
     cost_at,
+    diffusion_for,
     error_at,
     left_of,
     record,
@@ -193,7 +193,7 @@ def _plan(source: Source, palette: Palette, price: float) -> _Search:
     distances = groups[:, :1] * line - groups[:, 1:] - np.arange(LANES)
     return _Search(
         planes.T.copy(), planes.ravel(), bool(palette.colors.min() < OPAQUE), float(price),
-        DIFFUSION.single(), groups, distance_bits[distances.clip(0)],
+        diffusion_for(source), groups, distance_bits[distances.clip(0)],
         float(np.log2(k) + _LITERAL_BITS), length_bits.astype(np.float32), distance_bits,
         effort.periods, effort.chain, effort.lag,
     )  # fmt: skip

@@ -13,8 +13,8 @@ LOWEST_PRICE = 0.01
 _HIGHEST_PRICE = 1e5
 
 # The price at which the median photo of CID22's training set has each SSIMULACRA 2 score. With 256
-# colours it gets no further than 86, so the rest of the scale serves graphics.
-_PRICES = {0: 52.0, 25: 30.0, 55: 9.8, 70: 3.9, 80: 1.3, 85: 0.4, 90: 0.15, 100: LOWEST_PRICE}
+# colours it gets no further than 87, so the rest of the scale serves graphics.
+_PRICES = {0: 55.0, 25: 30.0, 55: 9.8, 70: 3.9, 80: 1.4, 85: 0.55, 90: 0.2, 100: LOWEST_PRICE}
 # By default, the price is this share of the error that the palette alone leaves.
 _PHOTO_SHARE, _GRAPHIC_SHARE = 0.3, 0.15
 

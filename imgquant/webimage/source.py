@@ -54,7 +54,8 @@ class Source:
         order = np.argsort(-shares, kind="stable")[: np.count_nonzero(is_area)]
         order = order[colors[order] != CLEAR]
         is_graphic = bool(shares.sum() > _GRAPHIC_SHARE)
-        return cls(pixels, visibility(unpack(pixels)), colors[order], shares[order], is_graphic)
+        cells = visibility(unpack(pixels), is_graphic)
+        return cls(pixels, cells, colors[order], shares[order], is_graphic)
 
     @property
     def has_alpha(self) -> bool:

@@ -15,10 +15,10 @@ from imgquant.webimage.source import Source
 from imgquant.webimage.space import AXES, CLEAR, embed
 from imgquant.webimage.targets import (
     COLUMNS,
-    DIFFUSION,
     aim,
     bands,
     cost_at,
+    diffusion_for,
     error_at,
     left_of,
     record,
@@ -42,7 +42,7 @@ def choose_strings(source: Source, palette: Palette, price: float, under: Array)
     usual = 2.0
     for top, vectors, weights in bands(source, palette, 0, height):
         usual = _choose(
-            vectors, weights, float(price), DIFFUSION.single(), colors, clear, under[top:],
+            vectors, weights, float(price), diffusion_for(source), colors, clear, under[top:],
             dictionary, usual, errors, targets, codes, trail, indices[top:],
         )  # fmt: skip
     return indices

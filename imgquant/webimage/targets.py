@@ -19,7 +19,8 @@ from imgquant.webimage.space import ALPHA, ALPHA_SCALE, AXES, embed
 Vector: TypeAlias = tuple[Any, Any, Any, Any]
 
 # More goes to the right than downwards: matches run along rows, and would otherwise leave streaks.
-DIFFUSION = Diffusion(right=0.42, below_left=0.1, below=0.16, below_right=0.06, limit=24.0)
+_IN_PHOTOS = Diffusion(right=0.42, below_left=0.1, below=0.16, below_right=0.06, limit=24.0)
+_IN_GRAPHICS = Diffusion(right=0.33, below_left=0.07, below=0.13, below_right=0.05, limit=24.0)
 
 # The columns of a row's targets, after the AXES of the wanted vector: the weights of squared
 # error, and the shares that the pixel takes of the error to its left.
@@ -30,6 +31,10 @@ NO_ERROR = (np.float32(0),) * AXES
 _EXACT = np.float32(1e15)  # A weight that no saving of bits or of other error can outdo.
 _OPAQUE = np.float32(255) * np.float32(ALPHA_SCALE)
 _PIXELS_PER_BAND = 1 << 15
+
+
+def diffusion_for(source: Source) -> Diffusion:
+    return (_IN_GRAPHICS if source.is_graphic else _IN_PHOTOS).single()
 
 
 def bands(
