@@ -44,7 +44,7 @@ class Factor:
 
 def untiled(tiles: Array, count: int) -> Array:
     """(d, count) from (tiles, d, LANES)."""
-    return tiles.swapaxes(0, 1).reshape(tiles.shape[1], -1)[:, :count]
+    return tiles.swapaxes(0, 1).reshape(tiles.shape[1], len(tiles) * LANES)[:, :count]
 
 
 def covariance(centered: Array) -> Array:

@@ -109,11 +109,13 @@ def _from_document(document: dict[str, Any]) -> Classes:
     if not mixing.matrix.any():
         raise ValueError("its mixing is all zero")
     whole_number("the number of experts", len(document["experts"]), 1, _MAX_EXPERTS)
+    experts = tuple(_expert(expert, count, channels) for expert in document["experts"])
+    if len(experts[0].origin) != channels or experts[0].spacing != 1:
+        raise ValueError("its first expert must see each pixel's channels")
     return Classes(
         numbers, names, colors, background and int(background), Report(names, marked, confusion),
         kind, LearnOptions(bands=image["chosen_bands"]).bands,
-        _light(document["light"], count, bands), mixing,
-        tuple(_expert(expert, count, channels) for expert in document["experts"]),
+        _light(document["light"], count, bands), mixing, experts,
         real_number("detail", document["detail"], 0, 1000),
     )  # fmt: skip
 

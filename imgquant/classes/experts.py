@@ -42,6 +42,7 @@ class Design(NamedTuple):
     growth: float
 
 
+MAX_SPACING = 4
 _PENALTY = 1e-3
 _LEAST_SPREAD = 0.01  # Of a feature. A flatter one would be all noise if it were standardised.
 
@@ -52,6 +53,7 @@ class Expert:
 
     Attributes:
         spacing: 1, 2 or 4: it scores every so many pixels, and the rest are interpolated.
+            The first of several sees only the channels, and scores every pixel.
         origin: (d,), and `whitening` (axes, d): they turn the first d features into a point.
         codewords: (m, axes).
         weights: (classes, axes + 1 + m): of the point, of 1, and of how much nearer than their
@@ -96,10 +98,10 @@ class Expert:
         return cls(design.spacing, origin, whitening, codewords, weights.astype(np.float32))
 
     def scores(self, features: Array) -> Array:
-        """The log odds (classes, tiles, LANES), for `features` (tiles, d or more, LANES)."""
-        scores = aligned(len(self.weights), len(features), LANES)
-        own, code = (aligned(rows, LANES) for rows in self.weights.shape)
-        _score(features, *self._encoder, self.weights, code, code.ravel(), own, scores)
+        """The log odds (tiles, classes, LANES), for `features` (tiles, d or more, LANES)."""
+        scores = aligned(len(features), len(self.weights), LANES)
+        code = aligned(self.weights.shape[1], LANES)
+        _score(features, *self._encoder, self.weights, code, code.ravel(), scores)
         return scores
 
     @lazy
@@ -153,10 +155,8 @@ def _encode_all(
 @kernel
 def _score(
     features: Array, whitening: Array, offset: Array, expanded: Array, weights: Array, code: Array,
-    flat: Array, own: Array, scores: Array,
+    flat: Array, scores: Array,
 ) -> None:  # fmt: skip
     for tile in range(len(features)):
         _encode(features[tile], whitening, offset, expanded, code, flat)
-        multiply(weights, code, own)
-        for row in range(len(own)):
-            store(scores, (row, tile), load(own, row))
+        multiply(weights, code, scores[tile])

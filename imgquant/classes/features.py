@@ -15,7 +15,7 @@ from imgquant.classes.sampling import Level, sample_points
 
 LEVELS = 6
 _TEXTURED_CHANNELS = 2
-_DETAIL_LEVELS = 3  # The detail that these levels lose is averaged at each level above.
+_DETAIL_LEVELS = 4  # The detail that these levels lose is averaged at each level above.
 _FINE_MARGIN = 8  # Leaves level 1 two samples for its filters and one for interpolation.
 _COARSE_MARGIN = 3
 _WINDOW = 128, 256  # In pixels: larger spends less on margins, and smaller stays in the cache.
@@ -56,15 +56,16 @@ class Features:
         def fill(start: int, stop: int) -> None:
             for group in groups[start:stop]:
                 y, x = rows[group], columns[group]
-                result[group] = sample_points(self.levels(y, x), y, x)
+                levels = self.levels(y.min(), y.max(), x.min(), x.max())
+                result[group] = sample_points(levels, y, x)
 
         map_chunks(fill, len(groups), 8)
         return result
 
-    def levels(self, rows: Array, columns: Array) -> list[Level]:
-        """Every level, over a window that holds these pixels and has even bounds."""
-        top, left = (int(at.min() & ~1) - _FINE_MARGIN for at in (rows, columns))
-        bottom, right = (int(at.max() | 1) + 1 + _FINE_MARGIN for at in (rows, columns))
+    def levels(self, top: int, bottom: int, left: int, right: int) -> list[Level]:
+        """Every level, for the pixels from `top` to `bottom` and `left` to `right`, inclusive."""
+        top, left = (int(edge) // 2 * 2 - _FINE_MARGIN for edge in (top, left))
+        bottom, right = (int(edge) // 2 * 2 + 2 + _FINE_MARGIN for edge in (bottom, right))
         planes = self.channels.window(top, bottom, left, right)
         textured = self._textured if self._coarse else 0
         finest = described(planes, textured)

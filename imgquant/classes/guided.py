@@ -12,7 +12,6 @@ from imgquant._kernels.lanes import LANES, filled, load, multiply_add, store, wh
 from imgquant._types import Array
 
 MAX_GUIDES = 3
-_SHARPNESS = 0.5  # Of probabilities. The experts overlap, so their sum is too sure of itself.
 _FLATNESS = 0.02  # A variance of the guide. Edges that are fainter are smoothed across.
 
 
@@ -27,7 +26,7 @@ def cell_moments(scores: Array, guide: Array, present: Array, cell: int) -> Arra
     moments = np.zeros((terms + classes, terms, -(-rows // cell), runs * LANES // cell), np.float32)
     values = np.empty((terms + classes, LANES), np.float32)
     sums = np.empty((terms + classes, terms, LANES), np.float32)
-    _sum_moments(scores, guide, present, cell, _SHARPNESS, values, sums, moments)
+    _sum_moments(scores, guide, present, cell, values, sums, moments)
     return moments
 
 
@@ -93,14 +92,14 @@ def _sum_boxes(planes: Array, radius: int, row: Array, result: Array) -> None:
 
 
 @inline
-def _softmax(scores: Array, sharpness: float, result: Array) -> None:
+def _softmax(scores: Array, result: Array) -> None:
     best = load(scores, 0)
     for row in range(1, len(scores)):
         best = where(best < load(scores, row), load(scores, row), best)
     odds_sum = filled(scores, 0)
     for row in range(len(scores)):
         # (1 + x / 64)^64 is near enough to exp(x), and rounds alike on every processor.
-        odds = (load(scores, row) - best) * (sharpness / 64) + 1
+        odds = (load(scores, row) - best) * (1 / 64) + 1
         odds = where(odds < 0.75, 0.75, odds)
         for _ in range(6):
             odds = odds * odds
@@ -112,7 +111,7 @@ def _softmax(scores: Array, sharpness: float, result: Array) -> None:
 
 @kernel
 def _sum_moments(
-    scores: Array, guide: Array, present: Array, cell: int, sharpness: float, values: Array,
+    scores: Array, guide: Array, present: Array, cell: int, values: Array,
     sums: Array, moments: Array,
 ) -> None:  # fmt: skip
     terms, cells_per_run = sums.shape[1], LANES // cell
@@ -125,7 +124,7 @@ def _sum_moments(
             for y in range(cell_row * cell, min((cell_row + 1) * cell, len(scores))):
                 for term in range(1, terms):
                     store(values, term, load(guide, (y, run, term - 1)))
-                _softmax(scores[y, run], sharpness, values[terms:])
+                _softmax(scores[y, run], values[terms:])
                 for term in range(terms):
                     factor = load(values, term) * load(present, (y, run))
                     for value in range(len(values)):

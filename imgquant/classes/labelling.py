@@ -10,13 +10,12 @@ from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.classes import guided
 from imgquant.classes.channels import Channels
-from imgquant.classes.experts import Expert
+from imgquant.classes.experts import MAX_SPACING, Expert
 from imgquant.classes.features import Features
-from imgquant.classes.sampling import Level, first_planes, sample_grid
+from imgquant.classes.sampling import Level, add_grid, first_planes, sample_grid
 
 _CELL = 8  # In pixels, and `_RADIUS` in cells: together, how far the guided filter looks.
 _RADIUS = 3
-_MAX_SPACING = 4
 # In samples. Its arrays should stay in the cache, and every fourth column fill most of its lanes.
 _TILE = 96, 7 * LANES
 _BLOCK_BYTES = 64 << 20  # Of scores. Each block scores a margin too, so larger is quicker.
@@ -50,7 +49,7 @@ class Labeller:
     def __init__(self, features: Features, experts: tuple[Expert, ...], step: int) -> None:
         self._features, self._experts, self._step = features, experts, step
         channels = features.channels
-        self._present = channels.present
+        self._present = None if channels.present is None else channels.present[::step, ::step]
         self._guides = min(channels.count, guided.MAX_GUIDES)
         self.size = tuple(-(-side // step) for side in channels.size)
         self._cell = 1 << max(1, round(math.log2(_CELL / step)))
@@ -71,9 +70,10 @@ class Labeller:
 
         def score(index: int, _: int) -> tuple[Array, Array]:
             y, x = corners[index]
-            scores, guide, present = self._score(rows[y : y + high], columns[x : x + wide])
+            tile = rows[y : y + high], columns[x : x + wide]
+            scores, guide = self._score(*tile)
             cells = np.s_[..., y // cell : (y + high) // cell, x // cell : (x + wide) // cell]
-            moments[cells] = guided.cell_moments(scores, guide, present, cell)
+            moments[cells] = guided.cell_moments(scores, guide, self._weights(*tile), cell)
             return scores, guide
 
         scored = map_chunks(score, len(corners), 1)
@@ -91,42 +91,45 @@ class Labeller:
         map_chunks(choose, len(corners), 1)
         return classes[..., : len(columns)]
 
-    def _score(self, rows: range, columns: range) -> tuple[Array, Array, Array]:
-        """A tile's scores, its guide, and which of its lanes hold a pixel that is present."""
+    def _score(self, rows: range, columns: range) -> tuple[Array, Array]:
+        """A tile's scores and its guide."""
         down, across = np.arange(len(rows)), _in_lanes(len(columns))
-        y, x = self._pixels(rows.start + down, columns.start + across)
-        farthest = self._pixels(rows.stop + _MAX_SPACING, columns.stop + _MAX_SPACING)
-        levels = self._features.levels(np.array([y[0], farthest[0]]), np.array([x[0], farthest[1]]))
-        guide = sample_grid(first_planes(levels, self._guides), y, x)
-        scores = np.zeros((*guide.shape[:2], len(self._experts[0].weights), LANES), np.float32)
-        for expert in self._experts:
+        y, x = (rows.start + down) * self._step, (columns.start + across) * self._step
+        reach = max(self._step, MAX_SPACING)
+        levels = self._features.levels(y[0], y[-1] + reach, x[0], x[-1] + reach)
+        colors = sample_grid(first_planes(levels, self._features.channels.count), y, x)
+        first, *others = self._experts
+        scores = first.scores(_as_tiles(colors)).reshape(*colors.shape[:2], -1, LANES)
+        for expert in others:
             spacing = max(1, expert.spacing // self._step)
-            # Where they are interpolated, the scores need one sample beyond the last.
-            high, wide = (
-                (len(side) - 1) // spacing + 1 + (spacing > 1) for side in (rows, columns)
-            )
-            places = (
-                rows.start + spacing * np.arange(high),
-                columns.start + spacing * _in_lanes(wide),
-            )
-            features = sample_grid(first_planes(levels, len(expert.origin)), *self._pixels(*places))
-            own = expert.scores(features.reshape(-1, *features.shape[2:]))
-            if spacing == 1:
-                scores += own.swapaxes(0, 1).reshape(scores.shape)
-            else:
-                grid = Level(own.reshape(len(own), high, -1), 0, 0, spacing.bit_length() - 1, False)
-                scores += sample_grid([grid], down, across)
-        present = np.zeros((len(y), len(x)), np.float32)
-        pixels = np.s_[y[0] : y[-1] + 1 : self._step, x[0] : x[-1] + 1 : self._step]
-        present[:, : len(columns)] = 1 if self._present is None else self._present[pixels]
-        return scores, guide, present.reshape(len(y), -1, LANES)
+            seen = first_planes(levels, len(expert.origin))
+            features = sample_grid(seen, *self._pixels(rows, columns, spacing))
+            own = expert.scores(_as_tiles(features)).swapaxes(0, 1)
+            planes = np.ascontiguousarray(own).reshape(len(own), len(features), -1)
+            grid = Level(planes, 0, 0, spacing.bit_length() - 1, is_centered=False)
+            add_grid(grid, down, across, scores)
+        return scores, np.ascontiguousarray(colors[:, :, : self._guides])
 
-    def _pixels(self, rows: Array | int, columns: Array | int) -> tuple[Array, Array]:
-        """Where these samples are, or the last ones if they lie beyond the image."""
-        height, width = self.size
-        return np.minimum(rows, height - 1) * self._step, np.minimum(
-            columns, width - 1
-        ) * self._step
+    def _pixels(self, rows: range, columns: range, spacing: int) -> tuple[Array, Array]:
+        """Where every `spacing`th sample of a tile is, and one more for interpolation.
+
+        Those beyond the image are moved to its edge.
+        """
+        high, wide = ((len(side) - 1) // spacing + 2 for side in (rows, columns))
+        y = np.minimum(rows.start + spacing * np.arange(high), self.size[0] - 1)
+        x = np.minimum(columns.start + spacing * _in_lanes(wide), self.size[1] - 1)
+        return y * self._step, x * self._step
+
+    def _weights(self, rows: range, columns: range) -> Array:
+        """(rows, runs, LANES): 1 in the lanes that hold a pixel that is present, or else 0."""
+        weights = np.zeros((len(rows), -(-len(columns) // LANES) * LANES), np.float32)
+        window = np.s_[rows.start : rows.stop, columns.start : columns.stop]
+        weights[:, : len(columns)] = 1 if self._present is None else self._present[window]
+        return weights.reshape(len(rows), -1, LANES)
+
+
+def _as_tiles(grid: Array) -> Array:
+    return grid.reshape(-1, *grid.shape[2:])
 
 
 def _in_lanes(count: int) -> Array:

@@ -99,7 +99,9 @@ def learn_classes(
         if len(trials) < MOST_TRIAL_PHOTOS:
             trials.append(Trial(seen, places[is_own], classes[is_own]))
     features = np.vstack(parts)
-    shares = light.shares(_pooled(used, corrections))
+    shares = light.shares(
+        _pooled(used, corrections), _corrected(typical, owners, corrections), classes
+    )
     folds = assign_folds(classes, strokes, places)
     training = Trainer(features, len(mixing.matrix), classes, folds, shares, options.seed).train()
     return Classes(

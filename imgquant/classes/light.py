@@ -23,7 +23,7 @@ MAX_VALUE = 1e100  # Whose square, summed, is still finite.
 _SAMPLES = 3072
 _COLORS_PER_CLASS = 4
 _EXPOSURES = 1.0, 0.83, 1.2, 0.69, 1.44  # Where the search starts.
-_FIRST_ROUNDS, _LAST_ROUNDS = 3, 12
+_FIRST_ROUNDS, _LAST_ROUNDS = 2, 12
 _MAX_EXPOSURE, _MAX_CAST = 1.7, 1.2  # Beyond these, it is more likely another subject.
 _CHANGE_PRICE = 0.05  # In relative error for a unit of log gain: of two good fits, the nearer wins.
 _FAR = 1e3  # Times the largest colour. Beyond it, distances might overflow float32.
@@ -104,10 +104,19 @@ class Light:
             quantiles[missed] = _quantiles(examples[classes == missed])
         return cls(colors, owners, quantiles, _quantiles(pixels))
 
-    def shares(self, pixels: Array) -> Array:
-        """(classes,) roughly how many of `pixels` (n, bands) each class has, by colour alone."""
-        sample = _Sample(pixels, self.colors, self.owners)
-        return sample.by_class(Correction.none(pixels.shape[1]))[1] / len(pixels)
+    def shares(self, pixels: Array, examples: Array, classes: Array) -> Array:
+        """(classes,) roughly each one's share of `pixels` (m, bands), going by colour alone.
+
+        A pixel is shared among the classes as the `examples` (n, bands) of its colour are, so two
+        `classes` (n,) that look alike get like shares.
+        """
+        unchanged, count = Correction.none(pixels.shape[1]), len(self.colors)
+        found, taught = (
+            _Sample(v, self.colors, self.owners).nearest(unchanged) for v in (pixels, examples)
+        )
+        weights = 1 / np.bincount(classes)[classes]
+        amounts = np.bincount(found, minlength=count)[taught] / np.bincount(taught, weights)[taught]
+        return np.bincount(classes, weights * amounts) / len(pixels)
 
     def correction(self, pixels: Array) -> Correction:
         """For the photo of which `pixels` (n, bands) are a sample."""
@@ -116,11 +125,13 @@ class Light:
             return Correction.none(bands)  # Negative values are not amounts of light.
         has_ceiling = pixels.dtype.kind != "f" or (pixels.min() >= 0 and pixels.max() == 1)
         match = _Match(self, pixels, peak_value(pixels) if has_ceiling else np.inf)
+        if (unchanged := match.cost(np.ones(bands))) <= _LEAST_GAIN:
+            return Correction.none(bands)
         starts = [np.full(bands, exposure) for exposure in _EXPOSURES]
         starts.append(match.gains(_quantiles(pixels)[None], self.overall[None], np.ones(1)))
         best = min((match.refine(start, _FIRST_ROUNDS) for start in starts), key=match.cost)
         best = match.refine(best, _LAST_ROUNDS)
-        is_worth_it = match.cost(best) + _LEAST_GAIN < match.cost(np.ones(bands))
+        is_worth_it = match.cost(best) + _LEAST_GAIN < unchanged
         return match.correction(best) if is_worth_it else Correction.none(bands)
 
 
@@ -141,8 +152,8 @@ class _Sample:
         self._tiles = Tiles.pack((pixels / np.float64(unit)).clip(-_FAR, _FAR))
         self._unit = unit
 
-    def by_class(self, correction: Correction) -> tuple[Array, Array]:
-        """The quantiles (classes, bands, QUANTILES) before the `correction`, and the counts."""
+    def nearest(self, correction: Correction) -> Array:
+        """(n,) the colour that each pixel is nearest to, after the `correction`."""
         gains, clipped, boosts = correction
         lit = self._tiles.values * gains.astype(np.float32)[:, None]
         if boosts.any():
@@ -150,9 +161,13 @@ class _Sample:
             lit += is_clipped * (boosts / self._unit).clip(0, _FAR).astype(np.float32)[:, None]
         assignment = Assignment(Tiles(lit, self._tiles.weights, self._tiles.count))
         assignment.assign(self._colors)
-        classes = self._owners.take(self._tiles.flat(assignment.labels))
+        return self._tiles.flat(assignment.labels)
+
+    def by_class(self, correction: Correction) -> tuple[Array, Array]:
+        """The quantiles (classes, bands, QUANTILES) before the `correction`, and the counts."""
+        classes = self._owners.take(self.nearest(correction))
         counts = np.bincount(classes, minlength=self._owners[-1] + 1)
-        quantiles = np.zeros((len(counts), len(gains), QUANTILES))
+        quantiles = np.zeros((len(counts), len(self._sorted), QUANTILES))
         grouped = np.empty(len(classes))
         _class_quantiles(self._sorted, self._order, classes, counts, counts * 0, grouped, quantiles)
         return quantiles, counts

@@ -39,15 +39,24 @@ def sample_grid(levels: list[Level], rows: Array, columns: Array) -> Array:
 
     The number of columns must be a multiple of LANES.
     """
-    runs, count = len(columns) // LANES, sum(len(level.planes) for level in levels)
-    result = aligned(len(rows), runs, count, LANES)
-    stretched = aligned(2, runs, LANES)
+    count = sum(len(level.planes) for level in levels)
+    result = aligned(len(rows), len(columns) // LANES, count, LANES)
+    _fill_grid(levels, rows, columns, result, False)
+    return result
+
+
+def add_grid(level: Level, rows: Array, columns: Array, totals: Array) -> None:
+    """Add to `totals` what `sample_grid` would give."""
+    _fill_grid([level], rows, columns, totals, True)
+
+
+def _fill_grid(levels: list[Level], rows: Array, columns: Array, result: Array, adds: bool) -> None:
+    stretched = np.empty((2, result.shape[1], LANES), np.float32)
     places, weights = np.empty(len(columns), np.uint32), np.empty(len(columns), np.float32)
     first = 0
     for level in levels:
-        _sample_grid(*level, rows, columns, places, weights, stretched, first, result)
+        _sample_grid(*level, rows, columns, places, weights, stretched, first, adds, result)
         first += len(level.planes)
-    return result
 
 
 def sample_points(levels: list[Level], rows: Array, columns: Array) -> Array:
@@ -91,7 +100,7 @@ def _sample_points(
 def _sample_grid(
     planes: Array, top: int, left: int, level: int, is_centered: bool,
     rows: Array, columns: Array, places: Array, weights: Array, stretched: Array, first: int,
-    result: Array,
+    adds: bool, result: Array,
 ) -> None:  # fmt: skip
     """As `_sample_points`, but each row of samples is stretched once, for all pixels near it."""
     for column in range(len(columns)):
@@ -112,4 +121,5 @@ def _sample_grid(
                 ready = needed
             for run in range(stretched.shape[1]):
                 above, below = load(stretched, (y & 1, run)), load(stretched, (last & 1, run))
-                store(result, (row, run, first + plane), above + (below - above) * down)
+                value, slot = above + (below - above) * down, (row, run, first + plane)
+                store(result, slot, value + load(result, slot) if adds else value)

@@ -12,14 +12,14 @@ import numpy as np
 
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
-from imgquant.classes.algebra import Factor
+from imgquant.classes.algebra import Factor, untiled
 from imgquant.classes.examples import evenly
 from imgquant.classes.experts import Design, Expert
 from imgquant.classes.features import feature_levels
 
 _COLOR = Design(levels=0, spacing=1, axes=6, codewords=4, shrinkage=0.02, growth=1)
 _NEAR = Design(levels=3, spacing=2, axes=20, codewords=12, shrinkage=0.1, growth=2)
-_WIDE = Design(levels=6, spacing=4, axes=24, codewords=12, shrinkage=0.2, growth=1.5)
+_WIDE = Design(levels=6, spacing=4, axes=24, codewords=8, shrinkage=0.2, growth=1.5)
 # The share of the worst class that colour gets wrong: from where context counts, and counts fully.
 _COLOR_ERRORS = 0.005, 0.03
 _LEAST_SHARE = 0.02  # Added to each class's share, so that a rare class can still be found.
@@ -60,7 +60,7 @@ class Trainer:
         errors = (confusion.sum(axis=1) - confusion.diagonal()) / confusion.sum(axis=1).clip(1)
         context = float(np.interp(errors.max(), _COLOR_ERRORS, (0, 1)))
         fitted = [(color, color_scores), *self._fit_and_test([_NEAR, _WIDE] if context else [])]
-        weights = 4 - 3 * context, 2 * context, context
+        weights = 4 - 3.5 * context, 2 * context, context
         experts, scores = [], np.zeros_like(color_scores)
         for (expert, own), weight in zip(fitted, weights, strict=False):
             experts.append(replace(expert, weights=expert.weights * weight))
@@ -79,8 +79,7 @@ class Trainer:
             taught = np.flatnonzero(~is_tested)
             expert = self._fit(designs[which], taught[evenly(self.classes[taught], _MOST_PER_FOLD)])
             tiles = Factor(self.features[is_tested, : len(expert.origin)].T).tiles
-            own = expert.scores(tiles).reshape(len(self.shares), -1)
-            scores[which][:, is_tested] = own[:, : np.count_nonzero(is_tested)]
+            scores[which][:, is_tested] = untiled(expert.scores(tiles), int(is_tested.sum()))
             return expert
 
         experts = map_chunks(fit, (self.folds.max() + 2) * len(designs), 1) if designs else []

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression
 
 from imgquant.classes import guided
-from imgquant.classes.algebra import Factor, discriminants
+from imgquant.classes.algebra import Factor, discriminants, untiled
 from imgquant.classes.channels import Channels, Mixing
 from imgquant.classes.experts import Expert
 from imgquant.classes.features import Features
@@ -59,7 +59,7 @@ def test_a_pixel_has_the_same_features_in_learning_and_in_labelling(photo, rng):
     mixing = Mixing(np.full(3, 128.0), rng.normal(size=(3, 3)) / 50)
     features = Features(Channels(photo, None, Correction.none(3), mixing))
     rows, columns = np.arange(199), np.arange(320).clip(0, 300)
-    everywhere = sample_grid(features.levels(rows, columns), rows, columns)
+    everywhere = sample_grid(features.levels(0, 198, 0, 300), rows, columns)
     y, x = (np.append(rng.integers(side, size=40), [0, side - 1]) for side in (199, 301))
     assert np.array_equal(features.at(y, x), everywhere[y, x // 32, :, x % 32])
 
@@ -94,7 +94,7 @@ def test_an_expert_scores_as_the_manual_says(rng):
     nearness = np.maximum(0, distances.mean(axis=1, keepdims=True) - distances)
     scores = Expert(1, origin, whitening, words, weights).scores(Factor(features.T).tiles)
     expected = weights @ np.column_stack([points, np.ones(64), nearness]).T
-    np.testing.assert_allclose(scores.reshape(3, 64), expected, atol=1e-3)
+    np.testing.assert_allclose(untiled(scores, 64), expected, atol=1e-3)
 
 
 def test_the_guided_filter_fits_ridge_regressions(rng):
@@ -105,5 +105,5 @@ def test_the_guided_filter_fits_ridge_regressions(rng):
     scores, guide = (array.swapaxes(2, 3)[present > 0] for array in (scores, guide))
     terms = np.column_stack([np.ones(len(guide)), guide])
     normal = terms.T @ terms / len(terms) + np.diag([0, 0.02, 0.02, 0.02])
-    expected = np.linalg.solve(normal, terms.T @ special.softmax(scores / 2, axis=1) / len(terms))
-    np.testing.assert_allclose(functions[:, 1, 2], expected.T.ravel(), atol=2e-3)
+    expected = np.linalg.solve(normal, terms.T @ special.softmax(scores, axis=1) / len(terms))
+    np.testing.assert_allclose(functions[:, 1, 2], expected.T.ravel(), atol=4e-3)
