@@ -10,7 +10,7 @@ from imgquant.codec.wavelet.encode import Encoder, PerceptualEncoder, SquaredErr
 from imgquant.codec.wavelet.estimate import lossless_step
 from imgquant.codec.wavelet.search import COARSEST_STEP, FINEST_STEP, best_step
 
-_PSNR_SLACK = 0.08  # In dB.
+_PSNR_SLACK = 0.06  # In dB.
 _SIZE_SLACK = 0.015
 # SSIMULACRA 2 scores, and at each of them the medians over the tuning photos of the step and of the
 # forecast error in brightness. Both are in 8-bit grey levels.
