@@ -21,6 +21,8 @@ LAPTOP = {"width": 1440, "height": 900}
 QUIET_CHROMIUM = ["--disable-background-networking", "--disable-component-update"]
 STROKES, WARM_UP_STROKES = 20, 3
 
+PHOTO_BOX = """["left", "top", "width", "height"].map(
+    (name) => parseFloat(stage.style.getPropertyValue(`--${name}`)))"""
 # From the next `kind` of event until a frame has been drawn: with the new picture, and then with
 # nothing more to come. They differ where a quick preview is followed by a finer one.
 STOPWATCH = """(kind) => {
@@ -59,15 +61,17 @@ def moving_k(page: Page) -> Iterator[float]:
 
 
 def painting(page: Page) -> Iterator[list[float]]:
-    """Strokes of three classes in turn, each class in its own third of the stage."""
+    """Strokes of three classes in turn, each class in its own third of the photo."""
     page.get_by_role("radio", name="Teach").check()
     page.get_by_role("button", name="Add class").click()
+    page.wait_for_selector("#stage[aria-busy=false]")
     stage, rng = page.locator("#stage").bounding_box(), np.random.default_rng(0)
+    left, top, width, height = page.evaluate(PHOTO_BOX)
     for stroke in range(WARM_UP_STROKES + STROKES):
         page.get_by_label(f"Paint class {stroke % 3 + 1}").check()
         for turn in range(3):
-            across, down = 0.25 + (stroke % 3 + rng.random()) / 6, rng.uniform(0.2, 0.7)
-            x, y = stage["x"] + across * stage["width"], stage["y"] + down * stage["height"]
+            across, down = (stroke % 3 + rng.random()) / 3, rng.random()
+            x, y = stage["x"] + left + across * width, stage["y"] + top + down * height
             page.mouse.move(x, y, steps=10)
             if turn == 0:
                 page.mouse.down()

@@ -201,11 +201,11 @@ class _Api:
         return await self.saving(request)
 
     async def download(self, request: Request) -> Any:
-        for path in self._saving.files if self._saving else ():
-            if path.name == request.path_params["name"] and path.is_file():
-                file = self._folder.confined(path)
-                return FileResponse(file, filename=path.name, media_type="application/octet-stream")
-        raise ImgquantError("only the files that were saved last can be downloaded")
+        name = request.path_params["name"]
+        if not (path := self._saving and self._saving.files.get(name)) or not path.is_file():
+            raise ImgquantError("only the files that were saved last can be downloaded")
+        file = self._folder.confined(path)
+        return FileResponse(file, filename=name, media_type="application/octet-stream")
 
 
 async def _body(request: Request, limit: int) -> bytes:

@@ -43,7 +43,7 @@ class Saving:
     """Runs `commands` in turn, on a thread of its own. Only with `force` is anything replaced.
 
     Attributes:
-        files: What the page may offer as downloads.
+        files: What the page may offer as downloads, by names that are valid Unicode.
     """
 
     def __init__(self, folder: Folder, commands: list[Command], force: bool) -> None:
@@ -55,7 +55,7 @@ class Saving:
             "stage": "Starting", "done": 0, "total": 0, "failed": 0, "failures": [], "remarks": [],
             "in_the_way": None, "error": None, "stopped": False, "command": script(commands),
         }  # fmt: skip
-        self.files: list[Path] = []
+        self.files: dict[str, Path] = {}
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
@@ -68,7 +68,7 @@ class Saving:
 
     def state(self) -> dict[str, Any]:
         running = self.is_running  # First, so that a finished state is whole.
-        return self._state | {"running": running, "files": [path.name for path in self.files]}
+        return self._state | {"running": running, "files": list(self.files)}
 
     def _work(self) -> None:
         try:
@@ -108,7 +108,8 @@ class Saving:
             ] + outputs
         if state["failed"] < state["total"]:
             named = filter(os.path.isfile, command.named_outputs)
-            self.files = list(dict.fromkeys([*named, *outputs, *self.files]))
+            new = {path.name.encode(errors="replace").decode(): path for path in [*named, *outputs]}
+            self.files = new | self.files
 
     def _fail(self, name: str, cause: str) -> None:
         state = self._state

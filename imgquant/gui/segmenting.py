@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from imgquant._types import Array
+from imgquant.color import brightness
 from imgquant.errors import NoPixelsError, whole_number
 from imgquant.gui.folder import Folder
 from imgquant.gui.memory import Recent
@@ -24,7 +25,8 @@ from imgquant.segmentation.segment import Segmenter, shared_samples
 
 MAX_RECUT = 500  # For many more regions than this, the command grows a tree of smaller pieces.
 _MAX_LISTED = 64
-_VEIL = 16, 18, 22, 215  # Over all but the label that is highlighted.
+# Over all but the label that is highlighted: whichever is less like that label's colour.
+_DARK_VEIL, _LIGHT_VEIL = (16, 18, 22, 215), (244, 244, 246, 215)
 
 
 class Segmenting(View):
@@ -54,8 +56,9 @@ class Segmenting(View):
         }  # fmt: skip
         colors = np.zeros((len(result.palette) + 1, 4), np.uint8)
         if (highlight := settings.get("highlight")) is not None:
-            colors[:] = _VEIL
-            colors[whole_number("highlight", highlight, 1, len(result.palette))] = 0
+            label = whole_number("highlight", highlight, 1, len(result.palette))
+            colors[:] = _DARK_VEIL if brightness(result.colors)[label - 1] > 127 else _LIGHT_VEIL
+            colors[label] = 0
         elif result.alpha is not None:
             return Shown(self._painted.get(key, lambda: result.shown), None, facts)
         else:

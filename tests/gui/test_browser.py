@@ -148,7 +148,9 @@ def test_teach_from_strokes_to_tables(visit, folder, check_command):
     scale, page = page.input_value("#scale"), visit(folder, "teach")  # As after a restart.
     assert page.input_value("#scale") == scale
     assert page.get_by_label("Name of class 1").input_value() == "<b>fur</b>"
+    page.get_by_role("slider", name="Absorb specks").fill("3")
     command = save(page, "folder")
+    assert "--min-size 25" in command
     with (folder / "imgquant-results/areas.csv").open(encoding="utf-8-sig") as table:
         rows = list(csv.DictReader(table))
     assert [(row["name"], row["unit"]) for row in rows] == 2 * [

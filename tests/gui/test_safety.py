@@ -1,5 +1,6 @@
 """Who is answered, what is read and written, and when work is not done."""
 
+import logging
 import os
 import signal
 import subprocess
@@ -97,6 +98,14 @@ def test_only_consent_replaces_a_file(serve, folder, kind, name):
     assert client.request("GET", f"api/saved/{name}").body == file.read_bytes() != b""
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_unicode(serve, folder):
+    (folder / "cat.png").rename(folder / os.fsdecode(b"caf\xe9.png"))
+    client = serve(folder)
+    assert client.save("segment", "picture", K3)["files"] == ["caf?.k3.png"]
+    assert client.request("GET", "api/saved/caf%3F.k3.png").body.startswith(b"\x89PNG")
+
+
 def test_settings_cannot_name_files(serve, folder, tmp_path):
     settings = K3 | {"options": {"csv": str(tmp_path / "elsewhere.csv")}}
     asked = {"view": "segment", "kind": "picture", "photo": 0, "force": True, "settings": settings}
@@ -109,6 +118,7 @@ def test_work_that_nobody_waits_for_is_dropped(serve, folder, monkeypatch):
     class Slow(views.Original):
         def show(self, photo, settings):
             done.append(settings["name"])
+            logging.getLogger("imgquant.compile").info("compiling")
             begun.set()
             may_end.wait()
             return super().show(photo, settings)
@@ -122,13 +132,15 @@ def test_work_that_nobody_waits_for_is_dropped(serve, folder, monkeypatch):
     first = ask("first")
     begun.wait()
     abandoned = ask("abandoned")
-    client.call("GET", "status")  # By which time the server has read that request,
+    # By the time of each of these replies, the server has seen that request come, and then go.
+    status = client.call("GET", "status")
     abandoned.close()
-    client.call("GET", "status")  # and seen it go.
+    client.call("GET", "status")
     may_end.set()
     client.view("original", {"name": "last"})
     first.close()
     assert done == ["first", "last"]
+    assert status["compiling"]
 
 
 def test_only_so_much_is_kept():

@@ -46,7 +46,7 @@ function showFigures(facts) {
   ].filter(Boolean);
   $("#bytes").textContent = facts ? whole(facts.bytes) : "–";
   $("#bpp").textContent = facts ? facts.bpp.toFixed(3) : "–";
-  $("#share-of-input").style.width = percent(Math.min(share, 1));
+  $("#share-of-input").style.width = `${100 * Math.min(share, 1)}%`;
   $("#rate-details").replaceChildren(...details.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
   $("#codebook").hidden = !facts?.codebook;
   if (facts?.codebook) drawTiles(facts.codebook);

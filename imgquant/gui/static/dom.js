@@ -3,12 +3,13 @@
 const SVG = "http://www.w3.org/2000/svg";
 const TOAST_MILLISECONDS = 9000;
 const MAX_TOASTS = 4;
+const SPECK_SIZES = [0, 4, 10, 25, 50, 100, 250, 1000, 4000, 9000];
 
 export const $ = (selector, within = document) => within.querySelector(selector);
 export const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const whole = (number) => number.toLocaleString("en");
-export const percent = (share) => `${(100 * share).toFixed(1)}%`;
+export const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
 export const decibels = (psnr) => (psnr === null ? "exact" : `${psnr.toFixed(1)} dB`);
 export const chosen = (name) => $(`input[name=${name}]:checked`).value;
 
@@ -55,6 +56,13 @@ export function dress(range) {
     const unit = output.dataset.unit;
     output.value = unit === "px" ? (+range.value ? `${range.value} px` : "off") : range.value + unit;
   }
+}
+
+/** The size of the specks to absorb, from a slider whose stops grow ever further apart. */
+export function speckSize(range) {
+  const size = SPECK_SIZES[range.value];
+  range.ariaValueText = range.nextElementSibling.value = size ? `${whole(size)} px` : "off";
+  return size;
 }
 
 /** A slider and a box for one number. The box takes values between and beyond the slider's. */

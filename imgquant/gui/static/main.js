@@ -34,7 +34,7 @@ let offered = null;
 let waiting = null;
 
 function refresh(isNewPhoto = false) {
-  if (JSON.stringify(view.kinds) !== offered || isNewPhoto) saving.offer(view.kinds);
+  if (JSON.stringify(view.kinds) !== offered) saving.offer(view.kinds);
   offered = JSON.stringify(view.kinds);
   if (place) {
     view.open(place, isNewPhoto);

@@ -4,6 +4,7 @@ import { call } from "./api.js";
 import { $, ask, element, icon, sentence, toast, whole } from "./dom.js";
 
 const POLL_MILLISECONDS = 120;
+const LONGEST_ROOT = 3; // As in C:\, which is not worth folding.
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 export class Saving {
@@ -44,11 +45,7 @@ export class Saving {
 
   #render() {
     const command = this.#commands[$("#kind").value] ?? "";
-    // The folder's path is folded away, but is there for whoever selects or copies the text.
-    const { path } = this.folder;
-    const parts = path.length > 3 ? command.split(path) : [command];
-    const folded = () => element("span", { className: "folded" }, path);
-    $("#command").replaceChildren(...parts.flatMap((part, index) => (index ? [folded(), part] : [part])).filter(Boolean));
+    $("#command").replaceChildren(...inWords(command, this.folder.path));
     $("#command").title = command;
     $("#copy").disabled = !command || !this.#isCurrent;
     $("#save").disabled = !command || !this.#isCurrent || this.#isRunning;
@@ -58,7 +55,7 @@ export class Saving {
   async #save(asked) {
     const state = await this.#watch(call("POST", "saving", asked));
     if (state?.in_the_way && !state.stopped && !asked.force) {
-      const text = `${state.in_the_way}. The files that were saved with it will be replaced too.`;
+      const text = `${state.in_the_way}. It will be replaced, and so will any other results that are in the way.`;
       if (await ask("Replace earlier results?", text, "Replace")) await this.#save({ ...asked, force: true });
     }
   }
@@ -96,7 +93,7 @@ export class Saving {
     if (isBatch) Object.assign($("#progress"), { max: total, value: done });
     else $("#progress").removeAttribute("value");
     $("#downloads").replaceChildren(...(running ? [] : files).map((name) => element("li", {}, element(
-      "a", { href: `api/saved/${encodeURIComponent(name.toWellFormed())}`, download: name, title: `Download ${name}` },
+      "a", { href: `api/saved/${encodeURIComponent(name)}`, download: name, title: `Download ${name}` },
       icon("download"), element("span", {}, name),
     ))));
     $("#failures").replaceChildren(...failures.map((text) => element("li", {}, text)));
@@ -110,4 +107,13 @@ export class Saving {
     const photos = isBatch ? `${whole(total - failed)} photos saved` : "Saved";
     return `${photos} in ${this.folder.results}${failed ? `; ${whole(failed)} failed` : ""}`;
   }
+}
+
+/** The `folder`'s path is folded away, but is there for whoever selects or copies the text. */
+function inWords(command, folder) {
+  const joined = (parts, between) => parts.flatMap((part, index) => (index ? [between(), part] : [part]));
+  const folded = () => element("span", { className: "folded" }, folder);
+  const marked = folder.length > LONGEST_ROOT ? command.replaceAll(folder, "\0") : command;
+  const words = command ? marked.split(" ") : [];
+  return joined(words.map((word) => element("span", {}, ...joined(word.split("\0"), folded))), () => " ");
 }

@@ -1,9 +1,8 @@
 // The Segment view.
 
-import { $, $$, Dial, chosen, decibels, element, iconButton, onChoice, percent, showOnly, whole } from "./dom.js";
+import { $, $$, Dial, chosen, decibels, element, iconButton, onChoice, percent, showOnly, speckSize, whole } from "./dom.js";
 import { Layer } from "./layer.js";
 
-const SPECK_SIZES = [0, 4, 10, 25, 50, 100, 250, 1000, 4000, 16000];
 const KINDS = { picture: "Picture", labels: "Label image", svg: "Outlines (SVG)", table: "Table (CSV)" };
 const PALETTES = { palette: "Palette (JSON)", gpl: "Palette (GIMP)" };
 
@@ -52,8 +51,7 @@ export class Segment {
     const job = chosen("job");
     showOnly($("#segment"), "job", job);
     const isDithered = job === "segment" && $("#dither").checked;
-    const specks = SPECK_SIZES[$("#specks").value];
-    $("#specks").ariaValueText = $("#specks + output").value = specks ? `${whole(specks)} px` : "off";
+    const specks = speckSize($("#specks"));
     $("#smooth").disabled = $("#specks").disabled = isDithered;
 
     const options = { ignore: this.#ignored, tolerance: this.#ignored.length && +$("#tolerance").value };

@@ -1,7 +1,7 @@
 // The Teach view.
 
 import { call } from "./api.js";
-import { $, $$, agreed, ask, choose, chosen, dress, element, iconButton, onChoice, percent, sentence, toast, whole } from "./dom.js";
+import { $, $$, agreed, ask, choose, chosen, clamp, dress, element, iconButton, onChoice, percent, sentence, speckSize, toast, whole } from "./dom.js";
 import { Layer } from "./layer.js";
 
 const SHORTEST_RULER = 4; // On the screen. Anything less was a click.
@@ -32,6 +32,7 @@ export class Teach {
       this.#strokes = this.#strokes.filter((stroke) => !(stroke.revision <= settings.revision));
     });
     $("#opacity").addEventListener("input", () => viewer.draw());
+    $("#teach-specks").addEventListener("input", refresh);
     $("#undo").onclick = () => this.#undo();
     $("#add-class").onclick = () => this.#addClass();
     $("#background-class").onchange = ({ target }) => this.#send("background", { number: +target.value || null });
@@ -80,7 +81,7 @@ export class Teach {
     if (isNewPhoto) this.#detail = "quick";
     this.place = place;
     this.above.want(place, { revision: this.#revision });
-    this.result.want(place, { detail: this.#detail, options: {} });
+    this.result.want(place, { detail: this.#detail, options: { min_size: speckSize($("#teach-specks")) } });
     if (isNewPhoto) this.#showFigures();
   }
 
@@ -163,8 +164,9 @@ export class Teach {
   drag(start) {
     const { viewer } = this;
     if (this.#isMeasuring) {
-      const line = (this.#ruler = [start, start]);
-      return { move: (point) => (line[1] = point), end: () => this.#askLength(line) };
+      const inside = ([x, y]) => [clamp(x, 0, viewer.size.width), clamp(y, 0, viewer.size.height)];
+      const line = (this.#ruler = [inside(start), inside(start)]);
+      return { move: (point) => (line[1] = inside(point)), end: () => this.#askLength(line) };
     }
     const number = chosen("tool") === "eraser" ? 0 : this.#active;
     if (chosen("tool") === "move" || number === null || this.place.frame) return null;
