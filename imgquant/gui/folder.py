@@ -10,6 +10,7 @@ from pathlib import Path
 from imgquant.classes.examples import is_examples_file
 from imgquant.errors import ImgquantError, whole_number
 from imgquant.imagefile.folders import IMAGE_SUFFIXES, list_folder
+from imgquant.imagefile.notes import read_note
 from imgquant.imagefile.read import as_picture
 from imgquant.jobs.guard import Guard
 from imgquant.jobs.inputs import find_images
@@ -29,6 +30,11 @@ def copy_samples(folder: Path) -> Path:
         if not (folder / name).exists():
             Guard().write(folder / name, (files("skimage") / "data" / name).read_bytes())
     return folder
+
+
+def _photos_among(paths: list[Path]) -> list[Path]:
+    """As the commands find them: without examples, or the outputs of earlier runs."""
+    return [item.path for item in find_images(paths).inputs if not is_examples_file(item.path)]
 
 
 class Folder:
@@ -54,13 +60,12 @@ class Folder:
             raise ImgquantError(f"{given}: {cause}")
         paths = [searched / file for file in listing.files]
         inside = list(filter(self._holds, paths))
-        self._is_whole = not self._named and len(inside) == len(paths)
-        found = find_images(
-            path for path in inside if self.results not in path.parents
-            if not is_examples_file(path)
-        )  # fmt: skip
         self.photos = [self._named] if self._named else []
-        self.photos += [item.path for item in found.inputs]
+        self.photos += _photos_among([p for p in inside if self.results not in p.parents])
+        # Whether a command that searches the folder finds just these.
+        self._is_whole = (
+            not self._named and inside == paths and _photos_among([self.root]) == self.photos
+        )
 
     def photo(self, number: object) -> Path:
         path = self.photos[whole_number("a photo's number", number, 0, len(self.photos) - 1)]
@@ -80,6 +85,12 @@ class Folder:
     def as_inputs(self) -> list[Path]:
         """What a command is given to work on all the photos."""
         return [self.root] if self._is_whole else list(self.photos)
+
+    def notice(self, path: Path) -> None:
+        """Take in a new file. A search tells results from photos only by imgquant's mark."""
+        is_image = path.suffix.lower() in IMAGE_SUFFIXES
+        if is_image and (read_note(path) is None) != (path in self.photos):
+            self._is_whole = False
 
     def check_links(self, inputs: list[Path]) -> None:
         """Raise if a job on these `inputs` would now follow a link out, to read or to write."""
@@ -109,6 +120,7 @@ class Folder:
                 if choice.casefold() not in taken:
                     Guard().write(path, data)
                     self.photos.append(path)
+                    self.notice(path)
                     break
                 if path in self.photos and path.is_file() and path.read_bytes() == data:
                     break

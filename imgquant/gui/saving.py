@@ -100,6 +100,8 @@ class Saving:
                 if self._stopping.is_set() and state["done"] < state["total"]:
                     state["stopped"] = True
                     return
+        for output in outputs:
+            self._folder.notice(output)
         if command.arguments.get("labels"):
             outputs = [
                 labels

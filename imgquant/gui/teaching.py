@@ -120,10 +120,11 @@ class Teaching(View):
         base = self.results_for(path) / path.stem
         tables = {"csv": Path(f"{base}.areas.csv"), "objects": Path(f"{base}.objects.csv")}
         one = self.command("classify", path, **options, **tables)
-        overall = {"csv": results / "areas.csv", "objects": results / "objects.csv"}
-        arguments = one.arguments | overall | {"output": results}
-        every = replace(one, inputs=self.folder.as_inputs(), arguments=arguments)
-        return {"folder": [learn, every], "photo": [learn, one], "classes": [learn]}
+        options |= {"csv": results / "areas.csv", "output": results, "skip_existing": True}
+        areas = Command("classify", self.folder.as_inputs(), options)
+        objects = replace(areas, arguments=options | {"objects": results / "objects.csv"})
+        runs = {"folder": [areas], "objects": [objects], "photo": [one], "classes": []}
+        return {kind: [learn, *commands] for kind, commands in runs.items()}
 
 
 def _keys(marked: dict[int, Marked], taught: ClassList) -> dict[int, str]:

@@ -67,6 +67,7 @@ def test_a_photo_is_shown_alone_and_results_are_no_photos(serve, folder):
     client.save("segment", "picture", K3)
     client.paint(1, [[5, 5]])
     assert [path.name for path in Folder(folder).photos] == ["cat.png", "cup.png"]
+    assert Folder(folder).as_inputs() == [folder]
     with pytest.raises(ImgquantError, match="no such photo or folder"):
         Folder(folder / "absent")
 

@@ -124,6 +124,17 @@ def test_namesakes_do_not_share_strokes(serve, folder):
     assert "same examples file" in serve(folder).paint(1, LEFT, status=400)["error"]
 
 
+def test_a_run_takes_no_result_for_a_photo(serve, folder):
+    Image.new("RGB", (1, 1)).save(folder / "dot.png")  # Too small to shrink, so it is only copied.
+    client = serve(folder)
+    client.paint(1, LEFT)
+    client.paint(2, EYE)
+    client.save("compress", "file", {"job": "shrink", "options": {}}, photo=2)
+    assert (folder / "imgquant-results/dot.png").read_bytes() == (folder / "dot.png").read_bytes()
+    for each in client, serve(folder):
+        assert each.save("teach", "folder", SETTINGS, force=True)["total"] == 3
+
+
 def test_a_run_can_be_stopped_and_resumed_past_a_bad_file(serve, folder, monkeypatch):
     for number in range(60):
         Image.open(folder / "cup.png").reduce(8).save(folder / f"small{number}.png")
@@ -147,7 +158,7 @@ def test_a_run_can_be_stopped_and_resumed_past_a_bad_file(serve, folder, monkeyp
     assert state["stopped"] and state["done"] < state["total"] == 63
     assert not (folder / "imgquant-results/areas.csv").exists()
 
-    state = client.save("teach", "folder", SETTINGS, force=True)
+    state = client.save("teach", "objects", SETTINGS, force=True)
     assert state["failures"] == ["zero.png: the file is empty"]
     assert state["files"] == ["areas.csv", "objects.csv", "classes.json"]
     assert len(list(folder.glob("imgquant-results/*.classes.png"))) == 62

@@ -49,7 +49,7 @@ export class Saving {
     $("#command").title = command;
     $("#copy").disabled = !command || !this.#isCurrent;
     $("#save").disabled = !command || !this.#isCurrent || this.#isRunning;
-    $("#save").textContent = $("#kind").value === "folder" ? "Run" : "Save";
+    $("#save").textContent = ["folder", "objects"].includes($("#kind").value) ? "Run" : "Save";
   }
 
   async #save(asked) {

@@ -10,7 +10,10 @@ const UNITS = { um: "µm" };
 
 export class Teach {
   name = "teach";
-  kinds = { folder: "All photos and tables", photo: "This photo and tables", classes: "Classes file" };
+  kinds = {
+    folder: "All photos, with areas", objects: "All photos, with objects",
+    photo: "This photo, with both", classes: "Classes file",
+  };
   #lesson = { classes: [], uses: {} };
   #active = null;
   #detail = "quick";
