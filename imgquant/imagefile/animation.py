@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from imgquant._types import Array
 from imgquant.errors import ImgquantError
@@ -56,7 +56,7 @@ def read_timing(data: bytes) -> Timing:
         return Timing([Fraction(ticks, rate or 100) for ticks, rate in delays], plays)
     try:
         image = Image.open(io.BytesIO(data), formats=["GIF", "WEBP", "AVIF"])
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ImgquantError("it has several pages, and no timing to play them by") from None
     plays = image.info.get("loop", 0)
     if image.format == "GIF":  # It counts repeats, and says nothing if there are none.

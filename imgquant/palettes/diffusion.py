@@ -23,7 +23,7 @@ class Diffusion(NamedTuple):
 
     def single(self) -> "Diffusion":
         """In float32, for a kernel."""
-        return self._make(np.array(self, np.float32))
+        return Diffusion(*np.array(self, np.float32))
 
 
 def no_errors(axes: int, width: int) -> Array:

@@ -30,11 +30,7 @@ class Encoded(NamedTuple):
 
 
 class Encoder:
-    """Writes `original` with at most `most` colours, and with the `note` and other `texts`.
-
-    Attributes:
-        exact_colors: All those of the input, if there are no more than `most`.
-    """
+    """Writes `original` with at most `most` colours, and with the `note` and other `texts`."""
 
     def __init__(
         self, original: Original, most: int, is_gif: bool, note: str, texts: dict[str, str]
@@ -43,7 +39,6 @@ class Encoder:
         self._note, self._texts = note, texts
         frames = original.frames
         self._source = Source.of(frames.reshape(-1, frames.shape[2]))
-        self.exact_colors = few_colors(frames, most)
 
     @lazy
     def fit(self) -> PaletteFit:
@@ -56,9 +51,10 @@ class Encoder:
             needs_clear |= self._most > _FEW_COLORS
         return PaletteFit(source, self._most, needs_clear)
 
-    def lossless(self) -> Encoded:
-        """Only if there are `exact_colors`."""
-        colors = self.exact_colors
+    def lossless(self) -> Encoded | None:
+        """None if the input has too many colours."""
+        if (colors := few_colors(self._original.frames, self._most)) is None:
+            return None
         if self._original.timing and len(colors) < self._most:
             colors = np.union1d(colors, np.uint32(CLEAR))
         return self._encode(Palette(background_first(colors, self._source), colors[:0]), 0)

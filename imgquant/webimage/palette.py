@@ -8,13 +8,16 @@ from imgquant._types import Array
 from imgquant.cluster.fit import Problem
 from imgquant.cluster.lloyd import Lloyd
 from imgquant.cluster.merging import merge_centers
+from imgquant.cluster.nearest import nearest
 from imgquant.cluster.rules import Rules
 from imgquant.webimage.masking import CELL
 from imgquant.webimage.source import Source
 from imgquant.webimage.space import ALPHA, ALPHA_SCALE, AXES, CLEAR, OPAQUE, embed, to_colors
 
-_SAMPLES = 1 << 15
-_GRAPHIC_SAMPLES = 1 << 18  # Most of these fall on flat areas, and the rest repeat.
+# A rough fit to a few pixels shows where the errors are. The real one is to a sample from a much
+# larger pool, drawn mostly from those places, so that a small thing of a rare colour is not missed.
+_ROUGH_SAMPLES, _SAMPLES = 1 << 14, 1 << 15
+_LEAST_POOL, _MOST_POOL, _PIXELS_PER_POOLED = 1 << 17, 1 << 19, 8
 _NEARLY_OPAQUE = 252 << 24
 _OPAQUE_GAP = 60.0  # Keeps opaque colours out of the clusters of translucent ones.
 # Lightness mixes unseen from two nearby entries, but hue does so poorly: it gets finer steps.
@@ -48,19 +51,27 @@ class PaletteFit:
         self._axes = AXES if source.has_alpha else ALPHA
         self._rng = np.random.default_rng(0)
         self._pinned = self._pins(most - needs_clear)
-        colors, weights = self._sample()
         self._has_opaque = bool(source.pixels.max() >= OPAQUE)
         rules, pins = Rules(pinned=len(self._pinned)), self._points(self._pinned)
         problem = Problem(most - needs_clear, rules, self._rng, pins)
-        points = self._points(colors)
-        run, order = problem.fit(points, weights)
-        if run.objective > 0:
-            # Eyes go to the worst errors, so fit again with more weight where those are.
-            errors = run.points.flat(run.assignment.costs) / (run.objective / weights.sum())
-            stressed = weights[order] * np.sqrt(1 + errors)
-            run = problem.fit(points[order], stressed * (weights.sum() / stressed.sum()))[0]
-        self._ladder = [run]
-        self.error = self._ladder[0].objective / self._drawn
+        colors, counts, weights = self._pool()
+        self._pixels = float(counts.sum())
+        if source.is_graphic:  # Its colours repeat so much that the rough fit can often see all.
+            colors, weights = _totals(colors, weights)
+        few = slice(None, None, len(colors) // _ROUGH_SAMPLES + 1)
+        rough = self._fit(problem, colors[few], weights[few])
+        errors = nearest(self._points(colors), rough.centers)[1]
+        excess = 1 + errors / max(np.average(errors, weights=weights), 1e-9)
+        chances = np.minimum(excess * weights * (_SAMPLES / (excess * weights).sum()), 1)
+        if len(colors) <= _SAMPLES:
+            chances[:] = 1
+        is_drawn = self._rng.random(len(colors)) < chances
+        # Eyes go to the worst errors, so those count for more than their squares.
+        stress = np.sqrt(excess) / np.average(np.sqrt(excess), weights=weights)
+        self._ladder = [
+            self._fit(problem, colors[is_drawn], (weights * stress / chances)[is_drawn])
+        ]
+        self.error = self._ladder[0].objective / self._pixels
 
     def palette(self, price: float) -> Palette:
         """With as many colours as pay for themselves at this `price` of a bit."""
@@ -84,7 +95,7 @@ class PaletteFit:
         pinned, k = run.rules.pinned, len(run.centers)
         fewer = pinned + int((k - pinned) * _LADDER_STEP)
         if rung == len(self._ladder) and fewer >= pinned + 2:
-            centers = merge_centers(run.centers, run.mass + 1e-3, fewer, pinned)
+            centers = merge_centers(run.centers, run.mass, fewer, pinned)
             self._ladder.append(Lloyd(run.points, centers, run.rules, self._rng).run(_TOL))
         return rung < len(self._ladder)
 
@@ -95,7 +106,7 @@ class PaletteFit:
             len(run.centers),
             _GRAPHIC_BITS if self.source.is_graphic else _PHOTO_BITS,
         )
-        error = run.objective / self._drawn
+        error = run.objective / self._pixels
         return error / price + per_doubling * np.log2(k) + _ENTRY_BITS * k / self._pixels
 
     def _pins(self, k: int) -> Array:
@@ -103,26 +114,44 @@ class PaletteFit:
         large = np.count_nonzero(self.source.flat_shares >= _LARGE_SHARE)
         return self.source.flat_colors[: min(k - 1, max(k // 2, large))]
 
-    def _sample(self) -> tuple[Array, Array]:
-        """Distinct colours (n,) and their weights (n,)."""
+    def _pool(self) -> tuple[Array, Array, Array]:
+        """Colours (n,) outside flat areas, how many pixels (n,) each stands for, and weights."""
         source = self.source
         pixels, width = source.pixels.reshape(-1), source.pixels.shape[1]
-        size = min(
-            len(pixels), _GRAPHIC_SAMPLES if source.is_graphic or self._axes == AXES else _SAMPLES
-        )
-        edges = np.arange(size + 1) * len(pixels) // size
-        places = self._rng.integers(edges[:-1], edges[1:])
+        if source.is_graphic or self._axes == AXES:  # Runs of one colour are few, so list them all.
+            starts = np.flatnonzero(np.append(True, pixels[1:] != pixels[:-1]))
+            drawn = self._spread(len(starts), _MOST_POOL)
+            lengths = np.append(starts, len(pixels))[drawn + 1] - starts[drawn]
+            places, counts = starts[drawn] + lengths // 2, lengths * (len(starts) / len(drawn))
+        else:
+            size = min(max(len(pixels) // _PIXELS_PER_POOLED, _LEAST_POOL), _MOST_POOL)
+            places = self._spread(len(pixels), size)
+            counts = np.full(len(places), len(pixels) / len(places))
         is_wanted = (pixels[places] != CLEAR) & ~np.isin(pixels[places], self._pinned)
-        places = places[is_wanted] if is_wanted.any() else np.array([pixels.argmax()])
-        colors, which = np.unique(pixels[places], return_inverse=True)
-        weights = source.cells[places // width // CELL, places % width // CELL]
-        self._drawn, self._pixels = len(places), len(places) * len(pixels) / size
-        return colors, np.bincount(which, weights)
+        places, counts = places[is_wanted], counts[is_wanted]
+        if not len(places):
+            places, counts = np.array([pixels.argmax()]), np.ones(1)
+        rows, columns = np.divmod(places, width)
+        return pixels[places], counts, counts * source.cells[rows // CELL, columns // CELL]
+
+    def _spread(self, total: int, size: int) -> Array:
+        """At most `size` numbers below `total`, one at random from each equal part."""
+        edges = np.arange(min(size, total) + 1) * total // min(size, total)
+        return self._rng.integers(edges[:-1], edges[1:])
+
+    def _fit(self, problem: Problem, colors: Array, weights: Array) -> Lloyd:
+        distinct, totals = _totals(colors, weights)
+        return problem.fit(self._points(distinct), totals)[0]
 
     def _points(self, colors: Array) -> Array:
         planes = embed(colors) * _HUE_SCALE
         planes[ALPHA, colors >= _NEARLY_OPAQUE] = 255 * ALPHA_SCALE + _OPAQUE_GAP
         return planes[: self._axes].T
+
+
+def _totals(colors: Array, weights: Array) -> tuple[Array, Array]:
+    distinct, which = np.unique(colors, return_inverse=True)
+    return distinct, np.bincount(which, weights)
 
 
 def background_first(colors: Array, source: Source) -> Array:

@@ -15,8 +15,9 @@ _HIGHEST_PRICE = 1e5
 # The price at which the median photo of CID22's training set has each SSIMULACRA 2 score. With 256
 # colours it gets no further than 87, so the rest of the scale serves graphics.
 _PRICES = {0: 55.0, 25: 30.0, 55: 9.8, 70: 3.9, 80: 1.4, 85: 0.55, 90: 0.2, 100: LOWEST_PRICE}
-# By default, the price is this share of the error that the palette alone leaves.
-_PHOTO_SHARE, _GRAPHIC_SHARE = 0.3, 0.15
+# By default, the price is this share of the error that the palette alone leaves, but no higher than
+# for this quality: beyond that, smooth areas turn grainy.
+_PHOTO_SHARE, _GRAPHIC_SHARE, _LEAST_DEFAULT = 0.3, 0.15, 80
 
 _CLOSE_ENOUGH = 0.985  # A file with this share of the bytes allowed ends the search.
 _MAX_TRIALS = 9
@@ -29,7 +30,7 @@ def price_of(quality: float) -> float:
 
 def default_price(fit: PaletteFit) -> float:
     share = _GRAPHIC_SHARE if fit.source.is_graphic else _PHOTO_SHARE
-    return max(share * fit.error, LOWEST_PRICE)
+    return min(max(share * fit.error, LOWEST_PRICE), price_of(_LEAST_DEFAULT))
 
 
 def fit_size(encode: Callable[[float], Encoded], limit: int, price: float, size: int) -> Encoded:

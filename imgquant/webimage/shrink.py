@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from imgquant._atomic import atomic_write
 from imgquant._types import Array, PathLike
 from imgquant.errors import ImgquantError, naming
@@ -85,7 +87,8 @@ def shrink(
     """
     options = ShrinkOptions(quality=quality, colors=colors, size=size)
     if not is_source(image):
-        picture = as_picture(image)
+        has_alpha = isinstance(image, np.ndarray) and image.shape[2:] in ((2,), (4,))
+        picture = as_picture(image, has_alpha or None)
         return _shrink(Original.of_picture(picture), None, options, fingerprint(picture, options))
     with naming(image):
         with open_input(image) as stream:
@@ -133,7 +136,7 @@ def _encode(
 ) -> Encoded:
     """The file that `options` ask for. It may exceed their size only if the input does not."""
     quality, limit = options.quality, options.size
-    lossless = None if encoder.exact_colors is None else encoder.lossless()
+    lossless = encoder.lossless()
     enough = BEST_QUALITY if earlier is None else earlier
     if lossless and (quality is None or round(quality, 3) >= enough):
         price, encoded = LOWEST_PRICE, lossless

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from imgquant._kernels.compile import kernel
+from imgquant._kernels.compile import i64, kernel, u
 from imgquant._types import Array
 from imgquant.webimage.masking import CELL, visibility
 from imgquant.webimage.space import CLEAR, OPAQUE, unpack
@@ -104,7 +104,7 @@ def _place(ordered: Array, count: int, color: int) -> int:
 
 @kernel
 def _collect(pixels: Array, colors: Array) -> int:
-    count = np.int64(0)
+    count = i64(0)
     for i in range(len(pixels)):
         if i == 0 or pixels[i] != pixels[i - 1]:
             place = _place(colors, count, pixels[i])
@@ -148,7 +148,7 @@ def _weigh(
     for y in range(start, start + len(weights)):
         row, out, own_cells = pixels[y], weights[y - start], cells[(top + y) // CELL]
         for x in range(width):
-            out[x] = np.inf if row[x] == CLEAR else own_cells[np.uint64((left + x) // CELL)]
+            out[x] = np.inf if row[x] == CLEAR else own_cells[u((left + x) // CELL)]
         above, below = pixels[max(y - 1, 0)], pixels[min(y + 1, height - 1)]
         asked, is_pinned = np.uint32(CLEAR), False
         for x in range(width if len(pinned) else 0):

@@ -5,6 +5,8 @@ and taken to XYB, the opponent space of JPEG XL. The axes are lightness, red-gre
 alpha, scaled so that black and white are 255 apart.
 """
 
+from typing import Any
+
 import numpy as np
 
 from imgquant._kernels.compile import inline, kernel
@@ -23,7 +25,7 @@ _GROUND = 128
 _TO_CONES = np.array(
     [[0.30, 0.622, 0.078], [0.23, 0.692, 0.078], [0.2434227, 0.2047674, 0.5518099]], np.float32
 )
-_BIAS = np.float32(0.0037930733)
+_BIAS: Any = np.float32(0.0037930733)
 # Lightness, and the two axes of hue at the weights that give the best looks for the bytes.
 _TO_OPPONENTS = 302 * np.array([[0.5, 0.5, 0], [2.0, -2.0, 0], [-0.35, -0.35, 0.7]], np.float32)
 _STEPS = 16  # Laying on grey gives fractions of a level.
