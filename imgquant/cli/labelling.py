@@ -13,6 +13,8 @@ from imgquant.jobs.reports import RegionReport, Row, SegmentReport
 from imgquant.options.labelling import RegionOptions, SegmentOptions
 from imgquant.options.outputs import LabelOutputs, SegmentOutputs
 
+_MAX_SHOWN_BANDS = 8  # Tables and JSON have them all.
+
 
 def _parse_ks(text: str) -> list[int | str]:
     parts = [part.strip() for part in text.split(",")]
@@ -115,9 +117,14 @@ def area_lines(rows: list[Row], describe: Callable[[Row], str]) -> list[str]:
         swatch = click.style("    ", bg=(red, green, blue))
         # Where hex is not the whole story, as at 16 bits, add the value itself.
         is_8_bit = not row["value"] or row["value"] == list(color)[: len(row["value"])]
-        value = "" if is_8_bit else "(" + ", ".join(f"{part:g}" for part in row["value"]) + ")  "
+        value = "" if is_8_bit else f"({_listed(row['value'])})  "
         line = f"  {row['label']:4} {swatch} {row['hex']}  {row['pixels']:{width},} px"
         if "area" in row:
             line += f"  {row['area']:11.6g} {row['unit']}²"
         lines.append(f"{line}  {row['share']:7.2%}  {value}{describe(row)}".rstrip())
     return lines
+
+
+def _listed(values: list[float]) -> str:
+    shown = ", ".join(f"{part:g}" for part in values[:_MAX_SHOWN_BANDS])
+    return shown + (f" and {more} more" if (more := len(values) - _MAX_SHOWN_BANDS) > 0 else "")

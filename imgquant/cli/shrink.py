@@ -35,7 +35,7 @@ def shrink(**options: Any) -> None:
         before, after = before + report.input_bytes, after + report.bytes
         if report.unchanged:
             return f"{report.bytes:,} bytes, unchanged, {report.bpp:.3f} bpp"
-        colors = f", {report.colors} colours" if report.colors else ""
+        colors = f", {report.colors} colour{'s' * (report.colors != 1)}" if report.colors else ""
         return f"{_saving(report.input_bytes, report.bytes)}, {report.bpp:.3f} bpp{colors}"
 
     def in_full(report: ShrinkReport) -> str:

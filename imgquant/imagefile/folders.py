@@ -11,6 +11,11 @@ IMAGE_SUFFIXES = (
     ".heif", ".hif", ".tif", ".tiff", ".bmp", ".pbm", ".pgm", ".ppm", ".pnm",
 )  # fmt: skip
 
+_RAW_SUFFIXES = {
+    ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".iiq", ".mrw", ".nef", ".nrw", ".orf", ".pef",
+    ".raf", ".rw2", ".rwl", ".sr2", ".srw", ".x3f",
+}  # fmt: skip
+
 # Bins, thumbnails and snapshots that systems keep among people's files, as they do hidden ones.
 _SYSTEM_FOLDERS = {
     "$recycle.bin", "recycler", "system volume information", "__macosx", "lost+found", "@eadir",
@@ -26,11 +31,13 @@ class Listing:
         files: At any depth, relative to the folder; those of each folder before its subfolders'.
         unreadable: Why each folder that could not be read is so.
         passed_over: Why each thing that may have seemed to hold images was left alone.
+        raw_files: How many are named as cameras name their raw files.
     """
 
     files: list[Path] = field(default_factory=list)
     unreadable: dict[Path, str] = field(default_factory=dict)
     passed_over: dict[Path, str] = field(default_factory=dict)
+    raw_files: int = 0
 
 
 def list_folder(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> Listing:
@@ -57,7 +64,7 @@ def list_folder(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> Lis
                     # Links come last, so that a folder goes by its own name if it has one here.
                     (waiting.append if entry.is_symlink() else waiting.appendleft)(path)
             elif path.suffix.lower() not in suffixes:
-                continue
+                listing.raw_files += path.suffix.lower() in _RAW_SUFFIXES
             elif os.path.isfile(entry) or not os.path.exists(entry):  # A dead link is a failure.
                 listing.files.append(path)
             else:

@@ -187,7 +187,17 @@ def _planes_of_series(file: Any) -> list[_Plane]:
     for number, series in enumerate(named):
         metadata = cache(partial(tifftags.series_metadata, series, number, len(named) == 1))
         planes += _series_planes(series, metadata)
-    return planes
+    return _with_masks(file, planes) if file.pages[-1].aspage().is_mask else planes
+
+
+def _with_masks(file: Any, planes: list[_Plane]) -> list[_Plane]:
+    """The mask pages that follow a series: one for each of its `planes`, or one for all."""
+    pages = (page.aspage() for page in file.pages)
+    masks = [page for page in pages if page.is_mask and not page.is_reduced]
+    masks *= len(planes) if len(masks) == 1 else 1
+    if [mask.shaped[2:4] for mask in masks] != [plane.shape[:2] for plane in planes]:
+        raise ImgquantError("its mask pages do not match its frames in number or in size")
+    return [plane._replace(mask=mask) for plane, mask in zip(planes, masks, strict=True)]
 
 
 def _says_more_than_its_pages(series: Any) -> bool:

@@ -80,6 +80,11 @@ def _compress_file(
     size, before = sum(report.bytes for report in reports), target.input.size
     grown = f"the output is larger than the input ({size:,} > {before:,} bytes)"
     remarks = [grown] if size > before else []
+    # These may be the only copy of what they hold, so they are not removed.
+    if lost := target.of_lost_frames(r"\.ivq", len(reports)):
+        remarks.append(
+            f"{len(lost)} .ivq file(s), from {min(lost)} on, are of frames that it no longer has"
+        )
     if target.input.name == first and would_gain_from_quality(picture, options):
         remarks.append("this is the lecture's codec; for a far smaller photo, add --quality 70")
     return outcome_of(target.input.name, reports, remarks)

@@ -1,12 +1,13 @@
 """One input's part of the figure of a run, small enough to send between processes."""
 
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
 
 from imgquant._types import Array
 from imgquant.imagefile.display import display_span, thumbnail
-from imgquant.imagefile.picture import Picture
+from imgquant.imagefile.picture import Picture, with_alpha
 from imgquant.labels.legend import LabelMap
 from imgquant.labels.result import LabelledImage
 
@@ -20,7 +21,7 @@ def figure_rows(name: str, picture: Picture, results: list[LabelledImage]) -> li
     from imgquant.classes.result import Classification  # Most runs draw no figure.
 
     title = "".join(letter if letter.isprintable() else "?" for letter in name)
-    original = thumbnail(picture, side=_PANEL_PIXELS)
+    original = thumbnail(_with_gaps(picture), side=_PANEL_PIXELS)
     if isinstance(first := results[0], Classification):  # Its own colours are false ones already.
         return [[(title, original), (first.caption, _label_map(first, own_colors=True))]]
     span = None if picture.pixels.dtype.kind != "f" else display_span(picture.color)
@@ -34,7 +35,19 @@ def figure_rows(name: str, picture: Picture, results: list[LabelledImage]) -> li
 def _painted(result: LabelledImage, span: tuple[float, float] | None) -> Array:
     """Floats are shown on the original's scale, so that the two can be compared."""
     is_plain_float = result.palette.dtype.kind == "f" and not result.look.is_bands
-    return thumbnail(result.picture if is_plain_float else result.shown, span, _PANEL_PIXELS)
+    shown = _with_gaps(result.picture) if is_plain_float else result.shown
+    return thumbnail(shown, span, _PANEL_PIXELS)
+
+
+def _with_gaps(picture: Picture) -> Picture:
+    """Floats that are no data are transparent, as such integers are, and not black."""
+    if (
+        picture.pixels.dtype.kind != "f"
+        or (is_data := np.isfinite(picture.color).all(axis=2)).all()
+    ):
+        return picture
+    alpha = is_data if picture.alpha is None else is_data * picture.alpha
+    return replace(picture, pixels=with_alpha(picture.color, alpha))
 
 
 def _label_map(result: LabelledImage, own_colors: bool = False) -> LabelMap:

@@ -63,9 +63,12 @@ def find_inputs(
     for source in [sources] if is_one else sources:  # type: ignore[union-attr]
         if not is_source(source):
             raise UsageError(f"an input is a path, bytes or a stream, not {type(source).__name__}")
-        found.arguments.append(str(source) if isinstance(source, str | os.PathLike) else "-")
+        name = str(source) if isinstance(source, str | os.PathLike) else "-"
+        if not name or "\0" in name:  # An unset variable must not stand for the working folder.
+            raise UsageError(f"an input must be the name of a file or a folder, not {name!r}")
+        found.arguments.append(name)
         for item in _expand(source, suffixes, aside, found):
-            if (place := place_of(item.path)) not in places or item.data:
+            if (place := place_of(item.path)) not in places or item.data is not None:
                 places.add(place)
                 found.inputs.append(item)
     return found
@@ -82,6 +85,9 @@ def _expand(
     listing = list_folder(path, suffixes)
     found.failures |= {str(folder): cause for folder, cause in listing.unreadable.items()}
     found.remarks += [f"Passing over {what}: {why}." for what, why in listing.passed_over.items()]
+    if listing.raw_files and ".png" in suffixes:
+        count = f"{listing.raw_files:,} camera raw file(s) in {path}"
+        found.remarks.append(f"Passing over {count}: develop them to TIFF or JPEG first.")
     if not listing.files and not listing.unreadable:
         found.failures[str(path)] = f"no {'image' if '.png' in suffixes else '.ivq'} files in it"
     files = listing.files
@@ -123,8 +129,10 @@ def _drop_earlier_outputs(found: Found) -> None:
         return is_derived or (has_originals and item.subfolder is not None)
 
     found.inputs = [item for item in inputs if item.path not in ours or not is_leftover(item)]
-    if dropped := len(inputs) - len(found.inputs):
-        found.remarks.append(f"Passing over {dropped} earlier output(s) of imgquant.")
+    if dropped := {item.path for item in inputs} - {item.path for item in found.inputs}:
+        found.remarks.append(f"Passing over {len(dropped)} earlier output(s) of imgquant.")
+        # A pattern such as *.png takes in more on the second run, and yet means the same.
+        found.arguments = [name for name in found.arguments if Path(name) not in dropped]
 
 
 def prefixes(name: str) -> list[str]:

@@ -111,7 +111,7 @@ class LabelFiles:
                 if not (main := next(filter(is_done, mains), None)):
                     return []
                 companions = self._companions_of(main)
-                present = {path.suffixes[-2][1:] for path in companions}
+                present = {path.suffixes[-2][1:] for path in companions if self._suits(main, path)}
                 if not (present.issuperset(endings) and all(map(is_done, companions))):
                     return []
                 kept.append(self.target.shown(main))
@@ -150,6 +150,12 @@ class LabelFiles:
         stale = [p for p in earlier if p not in encoders and read_note(p) not in (None, note)]
         return FileSet(self.target, main, note, encoders, stale)
 
+    def _suits(self, main: Path, companion: Path) -> bool:
+        """Whether `companion` is of a type that `for_pages` may give it."""
+        if main.suffix.lower() not in _TIFF:
+            return companion.suffix != ".tif"
+        return companion.suffix != ".png" or not (self.is_stack or self.options.format)
+
     def _drawings(self, pages: Sequence[Page]) -> dict[str, Callable[..., Picture]]:
         """How each companion's picture is made from a page, by the ending of its name."""
         drawings: dict[str, Callable[..., Picture]] = {}
@@ -176,12 +182,10 @@ class LabelFiles:
 
     def _later_frames(self, variant: "Variant") -> list[Path]:
         """The files of frames that the input no longer has."""
-        if self.frames == 1 or self.is_stack or not self.target.guard.force:
+        if not self.target.guard.force:
             return []
-        base, tag = self.target.base, "" if self.target.suffix else variant.tag
-        pattern = rf"{re.escape(base.name)}\.f(\d{{3,}}){re.escape(tag)}(\.\w+|{_COMPANION})"
-        matches = (re.fullmatch(pattern, name) for name in self.target.existing.get(base.name, ()))
-        return [base.parent / m[0] for m in matches if m and int(m[1]) > self.frames]
+        tag = "" if self.target.suffix else variant.tag
+        return self.target.of_lost_frames(rf"{re.escape(tag)}(\.\w+|{_COMPANION})", self.frames)
 
 
 def _mask(label: int, result: LabelledImage, _: object) -> Picture:

@@ -208,11 +208,15 @@ def _totals(tables: list[list[Row]]) -> list[Row]:
 
 
 def _pooled_means(rows: tuple[Row, ...]) -> Row:
-    """A label's mean over all frames, if it has another in each, as a class has."""
-    found = [row for row in rows if row["pixels"]]
-    if not found or all(row["value"] == rows[0]["value"] for row in rows):
+    """A label's means over all frames. Each frame has its own of the bands, and of a class."""
+    if not (found := [row for row in rows if row["pixels"]]):
         return {}
-    values, weights = [row["value"] for row in found], [row["pixels"] for row in found]
-    mean = [float(f"{part:.6g}") for part in np.average(values, axis=0, weights=weights)]
-    bands = [key for key in rows[0] if key.startswith("band_")]
-    return {"value": mean} | dict(zip(bands, mean, strict=False))
+
+    def mean(key: str) -> Any:
+        weights = [row["pixels"] for row in found]
+        return np.average([row[key] for row in found], axis=0, weights=weights).tolist()
+
+    means = {key: mean(key) for key in rows[0] if key.startswith("band_")}
+    if any(row["value"] != rows[0]["value"] for row in rows):
+        means["value"] = [float(f"{part:.6g}") for part in mean("value")]
+    return means

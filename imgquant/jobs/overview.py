@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from imgquant.errors import UsageError
+from imgquant.errors import ImgquantError, UsageError
 from imgquant.fingerprint import fingerprint
 from imgquant.imagefile.read import as_picture
 from imgquant.jobs.figures import Panel
 from imgquant.jobs.inputs import Found
 from imgquant.jobs.labelling import LabelJob, Labelled, Method
 from imgquant.jobs.masks import match_masks
-from imgquant.jobs.plan import Plan
+from imgquant.jobs.plan import FILE_SUFFIXES, Plan
 from imgquant.jobs.reports import Kind, Outcome, Row
 from imgquant.jobs.run import Run
 from imgquant.jobs.targets import Target
@@ -21,6 +21,7 @@ from imgquant.labels.table import encode_table
 from imgquant.options.outputs import LabelOutputs
 
 _MAX_FIGURE_ROWS = 12
+_FIRST_COLUMNS = "input,frame,"
 _OBJECT_COLUMNS = ("input", "frame", "object", "label", "class", "pixels", "area", "unit")
 
 
@@ -75,6 +76,11 @@ class LabelRun(Run[Kind]):
                 raise UsageError(f"-o names a {target.suffix} file, so leave out --format")
         for path in self._overall:
             guard.check(path, replace=guard.resuming)
+        for path in filter(None, (options.csv, options.objects)):
+            if path.suffix.lower() in FILE_SUFFIXES - {".csv", ".txt"}:
+                raise UsageError(f"a table is written as CSV, so {path} needs another extension")
+            if path.is_file() and not _is_table(path):
+                guard.check(path)
         if options.figure:
             guard.check(options.figure, self._figure_note)
 
@@ -120,7 +126,15 @@ class LabelRun(Run[Kind]):
     def _write_text(self, path: Path, data: bytes) -> None:
         """A table has no room for a fingerprint. A resumed run replaces it if no line is lost."""
         guard = self._plan.guard
-        old_lines = path.read_bytes().splitlines() if guard.resuming and path.is_file() else None
-        guard.write(
-            path, data, replace=old_lines is not None and set(old_lines) <= set(data.splitlines())
-        )
+        resumes = guard.resuming and not guard.force and path.is_file()
+        if resumes and not set(path.read_bytes().splitlines()) <= set(data.splitlines()):
+            raise ImgquantError(
+                f"{path} already exists, with lines that this run lacks; use --force to replace it"
+            )
+        guard.write(path, data, replace=resumes)
+
+
+def _is_table(path: Path) -> bool:
+    """Whether a file is empty, or begins as the tables of a run do."""
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        return stream.read(len(_FIRST_COLUMNS)) in ("", _FIRST_COLUMNS)

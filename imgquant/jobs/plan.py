@@ -15,9 +15,10 @@ from imgquant.jobs.targets import Target, make_targets
 from imgquant.options.outputs import Outputs
 
 # Whoever gives -o a name that ends so means a file, and not a folder.
-_FILE_SUFFIXES = {
+FILE_SUFFIXES = {
     *IMAGE_SUFFIXES, ".ivq", ".svg", ".pdf", ".eps", ".jxl", ".jp2", ".ico", ".psd", ".tga", ".exr",
-    ".csv", ".tsv", ".xlsx", ".json", ".txt", ".gpl", ".css", ".html", ".npy", ".zip",
+    ".csv", ".tsv", ".xls", ".xlsx", ".ods", ".parquet", ".json", ".txt", ".gpl", ".css", ".html",
+    ".npy", ".zip",
 }  # fmt: skip
 
 
@@ -86,7 +87,7 @@ def _names_a_file(output: Path, writes: Collection[str]) -> bool:
         return False
     if (suffix := output.suffix.lower()) in writes:
         return True
-    if suffix in _FILE_SUFFIXES or os.path.lexists(output):
+    if suffix in FILE_SUFFIXES or os.path.lexists(output):
         kinds = " or ".join(writes)
         raise UsageError(f"-o takes a folder or a {kinds} file, and {output} is neither")
     return False

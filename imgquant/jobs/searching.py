@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from imgquant._types import PathLike
-from imgquant.errors import as_usage, whole_number
+from imgquant.errors import as_path, as_usage, whole_number
 from imgquant.jobs.dask import cluster
 from imgquant.jobs.inputs import Sources, find_images
 from imgquant.jobs.plan import Plan
@@ -45,7 +45,8 @@ def search(index: PathLike, photos: Sources, top: int = 10, **options: Any) -> R
     """Look up each of `photos` in the file `index`. The arguments are as for `segment`."""
     with as_usage():
         top, outputs = whole_number("top", top, 1), SearchOutputs().updated(options)
-    return _SearchRun(Path(index), photos, top, outputs)
+        file = as_path("index", index)
+    return _SearchRun(file, photos, top, outputs)
 
 
 class _SearchRun(Run[SearchReport]):

@@ -188,7 +188,7 @@ class _SegmentRun(LabelRun[SegmentReport]):
     def _share(self, failures: list[Outcome[SegmentReport]]) -> tuple[_Clustering, list[Target]]:
         """The method with palettes fitted to all the inputs, and those that are no `failures`."""
         method, readable = self._clustering, []
-        first_of_kind: dict[object, str] = {}
+        first_of_kind: dict[tuple[str, int], str] = {}
 
         def parts() -> Iterator[Samples]:
             job = partial(_samples_of, method, self._options.mask, self._mask)
@@ -197,7 +197,11 @@ class _SegmentRun(LabelRun[SegmentReport]):
                     failures.append(samples)
                 else:
                     readable.append(target)
-                    first_of_kind.setdefault(samples.colors.dtype.kind, target.input.name)
+                    band_count = len(samples.bands) if len(samples.bands) > 1 else 0
+                    kind = samples.colors.dtype.kind, band_count
+                    first_of_kind.setdefault(kind, target.input.name)
+                    if len({count == 0 for _, count in first_of_kind}) > 1:
+                        raise MixedUnitsError("bands and colours cannot share a palette")
                     yield samples
 
         try:

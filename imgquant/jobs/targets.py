@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 from imgquant.errors import ImgquantError
+from imgquant.imagefile.folders import IMAGE_SUFFIXES
 from imgquant.imagefile.read import open_input
 from imgquant.jobs.guard import Guard
 from imgquant.jobs.inputs import Input, prefixes
@@ -47,6 +49,20 @@ class Target:
             raise ImgquantError(f"it has {frames} frames, and a stream takes one: name a folder")
         number = f".f{frame + 1:0{max(3, len(str(frames)))}}" if frames > 1 else ""
         return self.base.parent / f"{self.base.name}{number}{self.suffix or tag + suffix}"
+
+    def of_lost_frames(self, ending: str, frames: int) -> list[Path]:
+        """The files, with an `ending` that matches, of frames that the input no longer has."""
+        if frames == 1 and self.suffix:
+            return []  # The user named the one file, and may have named the others too.
+        pattern = rf"{re.escape(self.base.name)}(\.f(\d{{3,}})){ending}"
+        matches = (re.fullmatch(pattern, name) for name in self.existing.get(self.base.name, ()))
+        lost = [match for match in matches if match and (frames == 1 or int(match[2]) > frames)]
+        if not lost:
+            return []
+        # a.f003.k2.png may be the result of a photo that is called a.f003.jpg.
+        photos = (p for p in self.input.path.parent.iterdir() if p.suffix.lower() in IMAGE_SUFFIXES)
+        stems = {photo.stem for photo in photos}
+        return [self.base.parent / m[0] for m in lost if self.base.name + m[1] not in stems]
 
     def shown(self, output: Path) -> str:
         return "-" if self.stream else str((self.shown_folder or output.parent) / output.name)

@@ -1,5 +1,7 @@
 """The options of a run over files: where outputs go, and which are written."""
 
+import io
+import os
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,12 +14,20 @@ FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 def path(name: str, value: Any) -> Path:
-    if value in ("", "-"):
+    if isinstance(value, str) and (value in ("", "-") or "\0" in value):
         raise ImgquantError(f"{name} must be the name of a file, not {value!r}")
     return as_path(name, value)
 
 
+def _table(name: str, value: Any) -> Path:
+    if isinstance(value, str) and value.endswith(("/", os.sep)):
+        raise ImgquantError(f"{value} is a folder: give the name of a file")
+    return path(name, value)
+
+
 def _path_or_stream(name: str, value: Any) -> Path | BinaryIO:
+    if isinstance(value, io.TextIOBase):
+        raise ImgquantError("the stream takes text: open it in binary mode")
     return value if hasattr(value, "write") else path(name, value)
 
 
@@ -75,11 +85,11 @@ class LabelOutputs(Outputs):
     overlay: bool = option(False, switch, "More outputs", "The original, with outlines on it.")
     sheet: bool = option(False, switch, "More outputs", "A paint-by-number sheet, as SVG.")
     csv: Path | None = option(
-        None, path, "More outputs", "A table of the areas in all the inputs.", "FILE"
+        None, _table, "More outputs", "A table of the areas in all the inputs.", "FILE"
     )
     figure: Path | None = figure_option("the originals beside their results", "More outputs")
     objects: Path | None = option(
-        None, path, "Measuring", "A table with a row for each connected object.", "FILE"
+        None, _table, "Measuring", "A table with a row for each connected object.", "FILE"
     )
     split: bool = option(False, switch, "Measuring", "Count touching round objects apart.")
 

@@ -191,3 +191,9 @@ def test_a_blank_frame_keeps_its_depth_under_a_deeper_palette(cli, photo):
     records = cli("segment", "a.png", "--palette", "floats.json", "--json").records
     shown, blank = ([cluster["value"] for cluster in record["clusters"]] for record in records)
     assert shown == blank
+
+
+def test_a_printed_table_shows_only_the_first_of_many_bands(cli):
+    planes = np.arange(1000, 1020, dtype=np.uint16).repeat(48).reshape(20, 6, 8)
+    tifffile.imwrite("a.tif", planes, imagej=True, metadata={"axes": "CYX"})
+    assert "1006, 1007 and 12 more)" in cli("segment", "a.tif", "-k", 1).stdout

@@ -126,3 +126,37 @@ def test_a_replaced_file_keeps_its_mode_and_a_pipe_is_refused(cli, monkeypatch):
     for options in (["-k", 2], ["-k", 3, "--csv", "t.csv"]):
         assert "a device or a pipe" in cli("segment", "a.png", *options, "-f", status=1).stderr
     assert Path("a.k2.png").is_fifo() and Path("t.csv").is_fifo()
+
+
+def test_a_stack_that_became_one_frame_loses_the_results_of_the_others(cli, photo):
+    tifffile.imwrite("s.tif", np.stack([photo] * 2), photometric="rgb")
+    Image.fromarray(photo).save("s.f007.bmp")
+    cli("segment", "s.tif", "-k", 2, "--labels")
+    cli("segment", "s.f007.bmp", "-k", 2)
+    cli("compress", "s.tif")
+    tifffile.imwrite("s.tif", photo)
+    cli("segment", "s.tif", "-k", 2, "-f")
+    assert names("s.*png") == ["s.f007.k2.png", "s.k2.png"]
+    assert "2 .ivq file(s), from s.f001.ivq on" in cli("compress", "s.tif").stderr
+    assert names("*.ivq") == ["s.f001.ivq", "s.f002.ivq", "s.ivq"]
+
+
+@pytest.mark.parametrize(("first", "then"), [("png", "tif"), ("tif", "png")])
+def test_labels_in_another_format_are_not_those_asked_for(cli, first, then):
+    cli("segment", "a.png", "-k", 2, "--format", first, "--labels")
+    cli("segment", "a.png", "-k", 2, "--format", then)
+    cli("segment", "a.png", "-k", 2, "--format", then, "--labels", "--skip-existing", "-q")
+    assert names("*.labels.*") == ["a.k2.labels.png", "a.k2.labels.tif"]
+
+
+def test_a_figure_is_resumed_when_a_pattern_takes_in_the_results(cli):
+    for _ in range(2):
+        cli("segment", *names("*.png"), "-k", 2, "--figure", "f.svg", "--skip-existing")
+    assert names() == ["a.k2.png", "a.png", "f.svg"]
+
+
+@pytest.mark.parametrize("flag", ["--csv", "--objects"])
+def test_resuming_over_a_file_that_is_no_table_is_refused_before_the_work(cli, flag):
+    Path("t.csv").write_text("my own notes")
+    assert "--force" in cli("segment", "a.png", flag, "t.csv", "--skip-existing", status=1).stderr
+    assert names() == ["a.png", "t.csv"]

@@ -293,3 +293,20 @@ def test_a_stack_whose_frames_differ_in_alpha_comes_back(rng):
     frames = [rng.integers(1, 255, shape, np.uint8) for shape in [(6, 7), (6, 7, 2), (6, 7)]]
     data = encode_stack((Picture(each, None, Metadata(stack=Stack(1, 3))) for each in frames), 3)
     assert all(map(np.array_equal, back := iq.read_frames(data), frames)) and len(back) == 3
+
+
+@pytest.mark.parametrize(("axes", "masks"), [("CYX", 1), ("ZYX", 1), ("ZYX", 5), ("ZYX", 2)])
+def test_mask_pages_after_named_axes_leave_pixels_out(axes, masks):
+    is_data = [np.arange(48).reshape(6, 8) > 10 * number for number in range(masks)]
+    with tifffile.TiffWriter(stream := io.BytesIO()) as writer:
+        writer.write(np.ones((5, 6, 8), np.uint16), metadata={"axes": axes})
+        for mask in is_data:
+            writer.write(mask, subfiletype=4, photometric="mask")
+    if masks == 2:
+        with pytest.raises(iq.ImgquantError, match="mask pages"):
+            pictures(stream.getvalue())
+        return
+    frames = pictures(stream.getvalue())
+    assert len(frames) == (1 if axes == "CYX" else 5)
+    for number, frame in enumerate(frames):
+        assert np.array_equal(frame.alpha > 0, is_data[number % masks])

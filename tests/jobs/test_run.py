@@ -11,6 +11,8 @@ import tifffile
 from PIL import Image
 
 import imgquant as iq
+from imgquant.imagefile.picture import Picture
+from imgquant.jobs.figures import figure_rows
 from imgquant.palettes import samples
 
 
@@ -88,3 +90,56 @@ def test_a_stack_gives_one_file_and_totals():
     totals = [(row["pixels"], row["share"]) for row in rows if row["frame"] == "all"]
     assert len(rows) == 8 and totals == [("210", "0.7"), ("90", "0.3")]
     assert all(report.skipped for report in iq.jobs.segment("s.tif", 2, **options).finish())
+
+
+def test_a_stacks_totals_have_the_means_of_its_bands():
+    stack = np.full((2, 2, 4, 6), 100, np.uint16)  # (Z, C, H, W)
+    stack[1] += 30
+    stack[1, 0, :3] = 4000
+    tifffile.imwrite("s.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
+    iq.jobs.segment("s.tif", 2, output="out.tif", csv="t.csv").finish()
+    rows = csv.DictReader(io.StringIO(Path("t.csv").read_text("utf-8-sig")))
+    means = [(float(r["band_1"]), float(r["band_2"])) for r in rows if r["frame"] == "all"]
+    assert means == [(106, 106), (4000, 130)]  # 24 pixels of 100 and 6 of 130; then 18 alike.
+
+
+@pytest.mark.parametrize(("count", "cause"), [(3, "bands and colours"), (5, "of 3 and of 5")])
+def test_unlike_bands_share_no_palette_and_both_files_are_named(count, cause):
+    for name, bands in ("a.tif", 3), ("b.tif", 5):
+        planes = np.arange(bands * 48, dtype=np.uint8).reshape(bands, 6, 8)
+        tifffile.imwrite(name, planes, imagej=True, metadata={"axes": "CYX"})
+    other = "in/00.bmp" if count == 3 else "b.tif"
+    with pytest.raises(iq.ImgquantError, match=f"a.tif and {other}: .*{cause}"):
+        iq.jobs.segment(["a.tif", other], 2, shared=True).finish()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"inputs": ""},
+        {"inputs": "a\0.png"},
+        {"output": "a\0"},
+        {"output": io.StringIO()},
+        {"mask": np.ones((4, 4))},
+        {"csv": "new/"},
+        {"csv": "areas.xlsx"},
+        {"objects": "objects.json"},
+    ],
+)
+def test_names_and_streams_that_cannot_work_are_wrong_usage(arguments):
+    with pytest.raises(iq.UsageError):
+        iq.jobs.segment(**{"inputs": "in/00.bmp", "k": 2} | arguments)
+
+
+def test_raw_files_in_a_folder_get_a_remark():
+    for name in ("a.NEF", "b.cr3", "notes.txt"):
+        Path("in", name).touch()
+    assert iq.jobs.segment("in", 2).remarks == [
+        "Passing over 2 camera raw file(s) in in: develop them to TIFF or JPEG first."
+    ]
+
+
+def test_floats_that_are_no_data_are_transparent_in_a_figure():
+    pixels = np.array([[0, 1], [np.nan, 1]], np.float32)
+    [[original, painted, _]] = figure_rows("a", Picture(pixels), [iq.segment(pixels, 2)])
+    assert original[1][..., 3].tolist() == painted[1][..., 3].tolist() == [[255, 255], [0, 255]]
