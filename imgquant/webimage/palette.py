@@ -15,14 +15,14 @@ from imgquant.webimage.source import Source
 from imgquant.webimage.space import ALPHA, ALPHA_SCALE, AXES, CLEAR, OPAQUE, embed, to_colors
 
 # A rough fit to a few pixels shows where the errors are. The real one is to a sample from a much
-# larger pool, drawn mostly from those places, so that a small thing of a rare colour is not missed.
+# larger pool, drawn mostly from there and from small clusters, so that no rare colour is missed.
 _ROUGH_SAMPLES, _SAMPLES = 1 << 14, 1 << 15
 _LEAST_POOL, _MOST_POOL, _PIXELS_PER_POOLED = 1 << 17, 1 << 19, 8
 _NEARLY_OPAQUE = 252 << 24
 _OPAQUE_GAP = 60.0  # Keeps opaque colours out of the clusters of translucent ones.
 # Lightness mixes unseen from two nearby entries, but hue does so poorly: it gets finer steps.
 _HUE_SCALE = np.array([[1], [3], [3], [1]], np.float32)
-_LARGE_SHARE = 0.01  # Of the image, for a flat area.
+_LARGE_SHARE = 0.002  # Of the image, for a flat area.
 
 # What colours cost: bits a pixel for twice as many, and bits for each one's entry and its code.
 _PHOTO_BITS, _GRAPHIC_BITS, _ENTRY_BITS = 0.3, 0.5, 60.0
@@ -56,21 +56,7 @@ class PaletteFit:
         problem = Problem(most - needs_clear, rules, self._rng, pins)
         colors, counts, weights = self._pool()
         self._pixels = float(counts.sum())
-        if source.is_graphic:  # Its colours repeat so much that the rough fit can often see all.
-            colors, weights = _totals(colors, weights)
-        few = slice(None, None, len(colors) // _ROUGH_SAMPLES + 1)
-        rough = self._fit(problem, colors[few], weights[few])
-        errors = nearest(self._points(colors), rough.centers)[1]
-        excess = 1 + errors / max(np.average(errors, weights=weights), 1e-9)
-        chances = np.minimum(excess * weights * (_SAMPLES / (excess * weights).sum()), 1)
-        if len(colors) <= _SAMPLES:
-            chances[:] = 1
-        is_drawn = self._rng.random(len(colors)) < chances
-        # Eyes go to the worst errors, so those count for more than their squares.
-        stress = np.sqrt(excess) / np.average(np.sqrt(excess), weights=weights)
-        self._ladder = [
-            self._fit(problem, colors[is_drawn], (weights * stress / chances)[is_drawn])
-        ]
+        self._ladder = [self._fit(problem, *self._stressed_sample(problem, colors, weights))]
         self.error = self._ladder[0].objective / self._pixels
 
     def palette(self, price: float) -> Palette:
@@ -110,9 +96,9 @@ class PaletteFit:
         return error / price + per_doubling * np.log2(k) + _ENTRY_BITS * k / self._pixels
 
     def _pins(self, k: int) -> Array:
-        """Small flat areas may take half of `k` entries, and large ones all but one."""
+        """Small flat areas may take half of `k` entries, and large ones seven eighths."""
         large = np.count_nonzero(self.source.flat_shares >= _LARGE_SHARE)
-        return self.source.flat_colors[: min(k - 1, max(k // 2, large))]
+        return self.source.flat_colors[: min(k * 7 // 8, max(k // 2, large))]
 
     def _pool(self) -> tuple[Array, Array, Array]:
         """Colours (n,) outside flat areas, how many pixels (n,) each stands for, and weights."""
@@ -133,6 +119,26 @@ class PaletteFit:
             places, counts = np.array([pixels.argmax()]), np.ones(1)
         rows, columns = np.divmod(places, width)
         return pixels[places], counts, counts * source.cells[rows // CELL, columns // CELL]
+
+    def _stressed_sample(
+        self, problem: Problem, colors: Array, weights: Array
+    ) -> tuple[Array, Array]:
+        """Some of the pool's `colors` (n,), with weights that stand for all its `weights` (n,)."""
+        if self.source.is_graphic:  # Its colours repeat, so the rough fit can often see them all.
+            colors, weights = _totals(colors, weights)
+        few = slice(None, None, len(colors) // _ROUGH_SAMPLES + 1)
+        rough = self._fit(problem, colors[few], weights[few])
+        labels, errors = nearest(self._points(colors), rough.centers)
+        excess = 1 + errors / max(np.average(errors, weights=weights), 1e-9)
+        rarity = weights.sum() / len(rough.centers) / np.bincount(labels, weights)[labels]
+        claims = weights * (excess + rarity)
+        chances = np.minimum(claims * (_SAMPLES / claims.sum()), 1)
+        if len(colors) <= _SAMPLES:
+            chances[:] = 1
+        is_drawn = self._rng.random(len(colors)) < chances
+        # Eyes go to the worst errors, so those count for more than their squares.
+        stress = np.sqrt(excess) / np.average(np.sqrt(excess), weights=weights)
+        return colors[is_drawn], (weights * stress / chances)[is_drawn]
 
     def _spread(self, total: int, size: int) -> Array:
         """At most `size` numbers below `total`, one at random from each equal part."""

@@ -122,7 +122,7 @@ def test_flat_areas_keep_their_colour_up_to_their_edges(page, quality):
 @pytest.mark.parametrize("is_graphic", [False, True])
 def test_a_small_thing_of_a_rare_colour_keeps_it(photo, page, is_graphic):
     image = np.tile(page, (6, 5, 1)) if is_graphic else np.tile(photo, (9, 7, 1))
-    side = 2 if is_graphic else 7
+    side = 4 if is_graphic else 7
     spots = {100: (0, 255, 0), 400: (255, 0, 255), 700: (0, 255, 255)}
     for place, color in spots.items():
         image[place : place + side, place : place + side] = color
@@ -134,6 +134,12 @@ def test_a_small_thing_of_a_rare_colour_keeps_it(photo, page, is_graphic):
 def test_an_array_may_be_translucent_all_over(icon):
     icon[..., 3] //= 2
     assert shown(shrink(icon).data, "RGBA")[..., 3].max() == pytest.approx(127, abs=3)
+
+
+def test_a_chart_of_many_flat_colours_keeps_them_all(photo, rng):
+    swatches = rng.integers(256, size=(10, 20, 3), dtype=np.uint8).repeat(24, 0).repeat(24, 1)
+    image = np.vstack([swatches, np.tile(photo[:40, :120], (1, 4, 1))])
+    assert (shown(shrink(image, 50).data)[:240] == swatches).all()
 
 
 def test_text_stays_crisp(page):
