@@ -13,6 +13,7 @@ from imgquant.plot.media import Media, as_gif, as_jpeg
 from imgquant.plot.photos import as_grey, as_rgb
 from imgquant.plot.points import boundaries, clusterings, clusters, sweep
 from imgquant.plot.retrieval import keypoints, patch_rows, searches
+from imgquant.plot.rivals import rival_crops
 from imgquant.plot.steps import animation, objective, walkthrough
 from imgquant.plot.trees import dendrogram
 
@@ -43,6 +44,7 @@ __all__ = [
     "objective",
     "patch_rows",
     "rate_distortion",
+    "rival_crops",
     "searches",
     "segmentations",
     "sweep",

@@ -4,13 +4,22 @@ import io
 from typing import Any
 
 import matplotlib.figure
+from matplotlib.axes import Axes
 
+from imgquant.errors import real_number, whole_number
 from imgquant.imagefile.notes import signature
+from imgquant.plot.checks import instance, listed
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555")
-# One fewer than the colours, so that a colour comes round again with another marker.
+# Okabe and Ito's eight, which colour-blind readers can tell apart, then wine, lime, violet and tan.
+COLORS = (
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555",
+    "#882255", "#8fd744", "#8a4fff", "#c9b18a",
+)  # fmt: skip
+# Seven against twelve, so that a colour comes round again with another marker.
 MARKERS = ("o", "^", "s", "D", "v", "P", "p")
+# Text has its size in points, so a figure of few inches at many dots an inch has large text. One
+# from 6 to 9 inches wide fills a notebook's page, and can be read from the back of a hall.
+DPI = 135
 
 
 class Figure(matplotlib.figure.Figure):
@@ -21,11 +30,24 @@ class Figure(matplotlib.figure.Figure):
 
 
 def figure(
-    rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.0, 3.4), **options: Any
+    rows: int = 1,
+    columns: int = 1,
+    size: tuple[float, float] = (4.0, 3.4),
+    *,
+    dpi: float = DPI,
+    **options: Any,
 ) -> tuple[Figure, Any]:
     """A figure and its axes, as from `pyplot.subplots`; `size` is that of one panel, in inches."""
-    canvas = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+    rows, columns = whole_number("rows", rows, 1), whole_number("columns", columns, 1)
+    width, height = (real_number("size", x, 0.01) for x in listed("size", size, least=2, most=2))
+    dpi = real_number("dpi", dpi, 10)
+    canvas = Figure(figsize=(width * columns, height * rows), dpi=dpi, layout="constrained")
     return canvas, canvas.subplots(rows, columns, **options)
+
+
+def given_or_new(axes: Any, size: tuple[float, float] = (6.0, 4.0)) -> Any:
+    """`axes`, or if they are None, those of a new figure of `size` inches."""
+    return figure(size=size)[1] if axes is None else instance("axes", axes, Axes)
 
 
 def to_png(canvas: Any) -> bytes:
@@ -34,6 +56,7 @@ def to_png(canvas: Any) -> bytes:
 
 def encode(canvas: Any, suffix: str, note: str = "") -> bytes:
     """The bytes of a .png, .pdf or .svg file, marked as ours with `note`."""
+    instance("the figure", canvas, matplotlib.figure.Figure)
     stream, kind, mark = io.BytesIO(), suffix.lower().lstrip("."), signature(note)
     # With no date, the same figure is the same bytes.
     metadata: dict[str, dict[str, Any]] = {

@@ -10,7 +10,7 @@ from imgquant.errors import ImgquantError
 from imgquant.imagefile.display import display_span, to_display
 from imgquant.imagefile.read import ImageLike
 from imgquant.plot.canvas import Figure, figure
-from imgquant.plot.images import source_of
+from imgquant.plot.images import labelled_images, source_of
 
 if TYPE_CHECKING:
     from imgquant.labels.result import LabelledImage
@@ -24,6 +24,7 @@ def color_space(image: ImageLike, results: Sequence["LabelledImage"] = ()) -> Fi
     Crosses mark the centres. Pixels that are transparent, or that a result leaves out, are omitted.
     Bands are placed by their false colours.
     """
+    results = labelled_images(results)
     picture = source_of(image, results)
     counted = np.isfinite(picture.color).all(axis=2)
     if picture.alpha is not None:
@@ -39,7 +40,11 @@ def color_space(image: ImageLike, results: Sequence["LabelledImage"] = ()) -> Fi
     pixels = to_display(picture)[chosen][:, :3] if is_bands else _rgb(picture.color[chosen], span)
 
     canvas, grid = figure(
-        1, len(results) + 1, (3.3, 3.3), squeeze=False, subplot_kw={"projection": "3d"}
+        1,
+        len(results) + 1,
+        (max(2.9, 6 / (len(results) + 1)), 3),
+        squeeze=False,
+        subplot_kw={"projection": "3d"},
     )
     _cloud(pixels, pixels, "Pixels", grid[0, 0])
     for result, axes in zip(results, grid[0, 1:], strict=True):
@@ -63,12 +68,12 @@ def _cloud(points: Array, colors: Array, title: str, axes: Any) -> None:
     axes.computed_zorder = False  # What is drawn later stays in front.
     axes.scatter(*points.T, c=colors / 255, s=5, linewidths=0, depthshade=False)
     for axis, name in ((axes.xaxis, "Red"), (axes.yaxis, "Green"), (axes.zaxis, "Blue")):
-        axis.set_pane_color("#d5dde3")
+        axis.set_pane_color("#b4c3ce")
         axis.set_ticks([0, 255] if name == "Red" else [255])  # Two at a corner would collide.
-        axis.set_tick_params(pad=-2, labelsize=9)
+        axis.set_tick_params(pad=-2)
         axis.set_label_text(name)
         axis.labelpad = -10
     axes.set(xlim=(0, 255), ylim=(0, 255), zlim=(0, 255))
-    axes.set_title(title, fontsize=11)
-    axes.set_box_aspect((1, 1, 1), zoom=0.9)
+    axes.set_title(title, y=0.97)
+    axes.set_box_aspect((1, 1, 1), zoom=0.92)
     axes.view_init(elev=20, azim=-65)

@@ -5,27 +5,39 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from imgquant.errors import one_of
-from imgquant.plot.canvas import COLORS, MARKERS, figure
+from imgquant.errors import ImgquantError, one_of, whole_number
+from imgquant.plot.canvas import COLORS, MARKERS, given_or_new
+from imgquant.plot.checks import listed, named, numbers
 
 if TYPE_CHECKING:
     from imgquant.codec.compress import Compressed
 
 
 def curves(
-    series: Mapping[str, tuple[ArrayLike, ArrayLike]], axes: Any = None, **settings: Any
+    series: Mapping[str, tuple[ArrayLike, ArrayLike]],
+    axes: Any = None,
+    *,
+    first_style: int | None = None,
+    **settings: Any,
 ) -> Any:
     """Draw each named pair of x (n,) and y (n,) with its own colour and marker.
 
     `settings`, such as `xlabel` or `yscale`, go to Matplotlib's `Axes.set`. Curves already on
-    `axes` keep their styles, and the new ones take the next.
+    `axes` keep their styles, and the new ones take the next, or those from `first_style` on.
     """
-    if axes is None:
-        _, axes = figure(size=(6, 3.8))
-    for number, (name, (x, y)) in enumerate(series.items(), len(axes.lines)):
+    axes = given_or_new(axes, (6, 3.8))
+    first = len(axes.lines) if first_style is None else whole_number("first_style", first_style, 0)
+    for number, (name, pair) in enumerate(named("series", series).items(), first):
+        x, y = listed(f"series {name!r}", pair, least=2, most=2)
+        count = len(listed(f"the x of {name!r}", x))  # They may be names or dates.
+        if len(numbers(f"the y of {name!r}", y, 1)) != count:
+            raise ImgquantError(f"series {name!r} has {count} values of x, but {len(y)} of y")
         color, marker = COLORS[number % len(COLORS)], MARKERS[number % len(MARKERS)]
-        axes.plot(x, y, color=color, marker=marker, markersize=5, label=name)
-    axes.set(**settings)
+        axes.plot(x, y, color=color, marker=marker, markersize=6, linewidth=2, label=name)
+    try:
+        axes.set(**settings)
+    except (AttributeError, TypeError, ValueError) as error:
+        raise ImgquantError(f"the axes refuse a setting: {error}") from error
     axes.grid(alpha=0.3)
     axes.legend()
     return axes
@@ -38,10 +50,12 @@ def rate_distortion(
 
     `rate` is "bpp", "nominal_bpp" or "entropy_bpp".
     """
+    from imgquant.codec.compress import Compressed
+
     kinds = {"bpp": "in the file", "nominal_bpp": "nominal", "entropy_bpp": "entropy of indices"}
     label = f"Bits per pixel, {kinds[one_of('rate', rate, kinds)]}"
-    pairs = {
-        name: ([getattr(result, rate) for result in results], [result.psnr for result in results])
-        for name, results in series.items()
-    }
+    pairs = {}
+    for name, given in named("series", series).items():
+        results = listed(f"series {name!r}", given, Compressed)
+        pairs[name] = [getattr(each, rate) for each in results], [each.psnr for each in results]
     return curves(pairs, axes, xlabel=label, ylabel="PSNR (dB)")

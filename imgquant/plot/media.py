@@ -11,6 +11,7 @@ from imgquant._atomic import atomic_write
 from imgquant._types import PathLike
 from imgquant.errors import ImgquantError, real_number, whole_number
 from imgquant.plot.canvas import Figure, to_png
+from imgquant.plot.checks import listed
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def as_jpeg(canvas: Figure, quality: int = 88) -> Media:
 def as_gif(canvases: Iterable[Figure], seconds: float = 0.8) -> Media:
     """Figures of one size as a looping GIF. Each shows for `seconds`, the last thrice as long."""
     duration = round(1000 * real_number("seconds", seconds, 0.02, 60))
-    frames = [_render(canvas) for canvas in canvases]
+    frames = [_render(canvas) for canvas in listed("the figures", canvases)]
     if len({frame.size for frame in frames}) != 1:
         raise ImgquantError("an animation needs one or more figures, all of the same size")
     stream, durations = io.BytesIO(), [duration] * (len(frames) - 1) + [3 * duration]

@@ -11,10 +11,12 @@ from matplotlib.collections import LineCollection
 
 from imgquant._types import Array
 from imgquant.errors import ImgquantError
-from imgquant.imagefile.display import thumbnail
+from imgquant.imagefile.display import thumbnail, to_display
 from imgquant.imagefile.read import ImageLike, as_shown
-from imgquant.plot.canvas import COLORS, Figure, figure
+from imgquant.plot.canvas import COLORS, Figure, given_or_new
+from imgquant.plot.checks import instance, listed, named, numbers
 from imgquant.plot.images import compare
+from imgquant.plot.photos import visible_picture
 
 if TYPE_CHECKING:
     from imgquant.retrieval.features import Features
@@ -31,33 +33,42 @@ def keypoints(
     image: ImageLike, features: "Features", chosen: Any = slice(60), axes: Any = None
 ) -> Any:
     """Draw the square that each `chosen` keypoint describes, with a line for its direction."""
-    from imgquant.retrieval.features import PATCH_SPAN
+    from imgquant.retrieval.features import PATCH_SPAN, Features
 
-    if axes is None:
-        _, axes = figure()
-    height, width = features.shape
+    height, width = instance("features", features, Features).shape
+    try:
+        chosen = np.arange(len(features))[chosen]
+    except (IndexError, TypeError, ValueError) as error:
+        raise ImgquantError(f"chosen must index the {len(features):,} keypoints") from error
+    axes = given_or_new(axes, (6, 6 * min(max(height / width, 0.25), 1.6)))
     extent = -0.5, width - 0.5, height - 0.5, -0.5
-    axes.imshow(thumbnail(as_shown(image).in_srgb()), extent=extent)
+    axes.imshow(thumbnail(visible_picture(image).in_srgb()), extent=extent)
     outline = np.array([0, 1, 1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j, 1]) * PATCH_SPAN / 2
     frames = (features.sizes * np.exp(1j * features.angles))[chosen].reshape(-1, 1)
     corners = frames * outline
     lines = np.dstack([corners.real, corners.imag]) + features.positions[chosen].reshape(-1, 1, 2)
     # A dark edge keeps the light line visible on any background.
-    edge = [patheffects.withStroke(linewidth=2.4, foreground="black")]
-    axes.add_collection(LineCollection(list(lines), color=COLORS[6], lw=1.1, path_effects=edge))
+    edge = [patheffects.withStroke(linewidth=3.2, foreground="black")]
+    axes.add_collection(LineCollection(list(lines), color=COLORS[6], lw=1.6, path_effects=edge))
     axes.set(xlim=extent[:2], ylim=extent[2:])
     axes.set_axis_off()
     return axes
 
 
 def patch_rows(rows: Mapping[str, Array], axes: Any = None) -> Any:
-    """Draw a labelled row for each stack of patches (n, side, side)."""
+    """Draw a labelled row for each stack of grey patches (n, side, side), of any depth."""
+    rows = {name: numbers(f"row {name!r}", row, 3) for name, row in named("rows", rows).items()}
     columns, side = max(map(len, rows.values())), next(iter(rows.values())).shape[1]
-    if axes is None:
-        _, axes = figure(size=(1.2 + 0.5 * columns, 0.2 + 0.5 * len(rows)))
+    if any(stack.shape[1:] != (side, side) for stack in rows.values()):
+        raise ImgquantError("patches must be square, and all of one size")
+    axes = given_or_new(axes, (1 + 0.7 * columns, 0.2 + 0.7 * len(rows)))
+    patches = np.concatenate(list(rows.values()))
+    if patches.size:  # Together, so that all have the same black and white.
+        patches = to_display(as_shown(patches.reshape(-1, side)))[..., 0].reshape(patches.shape)
+    stacks = np.split(patches, np.cumsum([len(stack) for stack in rows.values()])[:-1])
     step = side + 2
     sheet = np.full((len(rows), step, max(columns, 1), step), 255, np.uint8)
-    for line, stack in zip(sheet, rows.values(), strict=True):
+    for line, stack in zip(sheet, stacks, strict=True):
         line[1:-1, : len(stack), 1:-1] = stack.swapaxes(0, 1)
     axes.imshow(sheet.reshape(len(rows) * step, -1), cmap="gray", vmin=0, vmax=255)
     axes.set_yticks((np.arange(len(rows)) + 0.5) * step, list(rows), parse_math=False)
@@ -68,8 +79,12 @@ def patch_rows(rows: Mapping[str, Array], axes: Any = None) -> Any:
 
 def searches(results: Sequence[tuple[ImageLike, Sequence["Match"]]]) -> Figure:
     """Each query beside its best matches, of which up to 20 are drawn."""
+    from imgquant.retrieval.index import Match
+
     rows = []
-    for query, matches in results:
+    for pair in listed("results", results, least=1):
+        query, found = listed("a (query, matches) pair", pair, least=2, most=2)
+        matches = listed("matches", found, Match)
         name = _label(Path(query)) if isinstance(query, str | os.PathLike) else ""
         lead = (f"Query{'' if matches else ': no matches'}\n{name}", _preview(query))
         panels = [_panel(place, match) for place, match in enumerate(matches[:_DRAWN_MATCHES], 1)]
@@ -89,7 +104,7 @@ def _panel(place: int, match: "Match") -> tuple[str, Array]:
 
 
 def _preview(image: ImageLike) -> Array:
-    return thumbnail(as_shown(image).in_srgb(), side=600)
+    return thumbnail(visible_picture(image).in_srgb(), side=600)
 
 
 def _label(path: Path) -> str:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from imgquant._types import Array
-from imgquant.errors import whole_number
-from imgquant.plot.canvas import COLORS, MARKERS, figure
+from imgquant.errors import ImgquantError, whole_number
+from imgquant.plot.canvas import COLORS, MARKERS, given_or_new
+from imgquant.plot.checks import numbers
 
 
 def dendrogram(tree: Array, k: int, axes: Any = None) -> Any:
@@ -17,10 +18,12 @@ def dendrogram(tree: Array, k: int, axes: Any = None) -> Any:
     """
     from scipy.cluster import hierarchy  # SciPy is slow to import.
 
+    tree = numbers("tree", tree, 2).astype(float)
+    if not hierarchy.is_valid_linkage(tree):
+        raise ImgquantError("tree must be a linkage matrix, as SciPy's linkage returns")
     count = len(tree) + 1
     k = whole_number("k", k, 1, count)
-    if axes is None:
-        _, axes = figure(size=(7, 3.6))
+    axes = given_or_new(axes, (7, 3.6))
     leaves = hierarchy.cut_tree(tree, k)[:, 0]
     labels = leaves.tolist()
     x = np.argsort(hierarchy.leaves_list(tree)).astype(float).tolist()
@@ -41,5 +44,5 @@ def dendrogram(tree: Array, k: int, axes: Any = None) -> Any:
         cut = (heights[-k] + heights[1 - k]) / 2
         axes.axhline(cut, color="black", linestyle="--", linewidth=1, label=f"cut at K = {k}")
         axes.legend()
-    axes.set(xticks=[], xlabel="Points", ylabel="Distance at which clusters merge")
+    axes.set(xticks=[], xlabel="Points", ylabel="Distance at the merge")
     return axes

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from matplotlib.colors import to_hex
 
 import imgquant as iq
 from imgquant import plot
@@ -32,3 +33,11 @@ def test_links_pass_through_unmarked_corners():
     axes = plot.links({"x": (0, 0), "_c": (2, 0), "y": (2, 1)}, {"L1": ["x", "_c", "y"]})
     assert axes.lines[0].get_xydata().tolist() == [[0, 0], [2, 0], [2, 1]]
     assert [text.get_text() for text in axes.texts] == ["x", "y"]
+
+
+def test_a_norm_keeps_its_colour(rng):
+    l2 = plot.unit_balls().lines[1]
+    link = plot.links({"a": (0, 0), "b": (1, 1)}, {"L2": ["a", "b"]}, first_style=1).lines[0]
+    assert (link.get_color(), link.get_linestyle()) == (l2.get_color(), l2.get_linestyle())
+    contours = plot.distance_contours(rng.normal(size=(50, 2))).collections[-1]
+    assert to_hex(contours.get_edgecolor()[0]) == l2.get_color()

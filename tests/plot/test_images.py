@@ -38,3 +38,26 @@ def test_codebook_runs_from_dark_to_light():
     (sheet,) = shown(plot.codebook(words).figure)
     middle = sheet[len(sheet) // 2]
     assert list(dict.fromkeys(middle[middle[:, 3] > 0, 0])) == [10, 90, 200]
+
+
+def test_a_dark_crop_of_a_deep_image_stays_dark():
+    image = np.full((8, 8), 4095, np.uint16)
+    image[:4, :4] = 257
+    _, crop = shown(plot.compressions(image, [], crop=(0, 0, 4)))
+    assert (crop == 16).all()
+
+
+def test_titles_are_as_large_as_will_fit(photo):
+    sizes = []
+    for title in ("K = 3", "0.715, 181 points line up"):
+        figure = plot.compare([[(title, photo)]])
+        figure.draw_without_rendering()
+        assert figure.axes[0].title.get_window_extent().width < figure.bbox.width
+        sizes.append(figure.axes[0].title.get_fontsize())
+    assert sizes[0] > sizes[1] > 11
+
+
+def test_deep_patches_share_their_black_and_white():
+    rows = {name: np.full((1, 2, 2), v, np.uint16) for name, v in [("a", 1023), ("b", 257)]}
+    (sheet,) = shown(plot.patch_rows(rows).figure)
+    assert (sheet[1, 1], sheet[5, 1]) == (255, 64)

@@ -10,7 +10,7 @@ from imgquant import plot
 
 
 def test_a_jpeg_shows_and_saves_itself(tmp_path):
-    media = plot.as_jpeg(plot.figure(size=(3, 2))[0])
+    media = plot.as_jpeg(plot.figure(size=(3, 2), dpi=100)[0])
     assert base64.b64decode(media._repr_mimebundle_()["image/jpeg"]) == media.data
     media.save(tmp_path / "figure.jpg")
     with Image.open(tmp_path / "figure.jpg") as saved:

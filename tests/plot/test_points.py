@@ -19,7 +19,7 @@ def test_each_label_has_its_own_colour_and_marker():
     labels = np.arange(30, dtype=np.uint8)
     drawn = styles(plot.clusters(np.column_stack([labels, labels]), labels))
     assert len(set(drawn.values())) == 30
-    assert [drawn[i, i][0] for i in range(8)] == list(plot.COLORS)
+    assert [drawn[i, i][0] for i in range(12)] == list(plot.COLORS)
 
 
 def test_centres_have_the_colours_of_their_points():
@@ -36,6 +36,7 @@ def test_clusterings_have_a_panel_each(rng):
     points, labels = rng.random((9, 2)), np.zeros(9, int)
     panels = {"a": (points,), "b": (points, labels), "c": (points, labels, points[:1])}
     assert [axes.get_title() for axes in plot.clusterings(panels, columns=2).axes] == list("abc")
+    assert plot.clusterings(panels, title="Spectral").get_suptitle() == "Spectral"
     with pytest.raises(iq.ImgquantError, match="at least 1"):
         plot.clusterings({})
 

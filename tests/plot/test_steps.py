@@ -16,7 +16,7 @@ def steps():
 
 def test_walkthrough_shows_the_start_and_every_step(steps):
     titles = [axes.get_title() for axes in plot.walkthrough(iter(steps)).axes]
-    assert titles[:3] == ["Start", "1. Assign: objective 164", "2. Update: objective 56"]
+    assert titles[:3] == ["Start", "1. Assign: J = 164", "2. Update: J = 56"]
     assert len(titles) == len(steps) + 1
 
 
