@@ -1,11 +1,13 @@
 """Every notebook runs from a clean kernel, offline, and is stored with sound outputs."""
 
+import ast
 import json
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 pytestmark = pytest.mark.notebooks
@@ -23,6 +25,23 @@ def _refuse_network(event, _):
         raise RuntimeError("a notebook must run offline")
 __import__("sys").addaudithook(_refuse_network)
 """
+# Every figure is large enough to project, and its text is neither small nor cut off.
+LEGIBLE = """
+import matplotlib.figure, matplotlib.text
+
+def _save_if_legible(self, *arguments, _save=matplotlib.figure.Figure.savefig, **options):
+    _save(self, *arguments, **options)
+    assert self.bbox.width >= 800, "the figure is too narrow"
+    for text in self.findobj(matplotlib.text.Text):
+        if text.get_text():
+            assert text.get_fontsize() / 72 >= self.get_figwidth() / 66, f"{text} is too small"
+    page = self.bbox.padded(1)
+    for title in [*self.texts, *(axes.title for axes in self.axes)]:
+        corners = title.get_window_extent().corners()
+        assert all(page.contains(*corner) for corner in corners), f"{title} is cut off"
+
+matplotlib.figure.Figure.savefig = _save_if_legible
+"""
 
 
 def each(paths):
@@ -38,7 +57,7 @@ def execute(path, photo=None):
         first = code_cells(notebook)[0]
         assert re.fullmatch(r"PHOTO = .*", first.source)
         first.source = f"PHOTO = {str(photo)!r}"
-    notebook.cells.insert(0, nbformat.v4.new_code_cell(OFFLINE))
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(OFFLINE if photo else OFFLINE + LEGIBLE))
     resources = {"metadata": {"path": FOLDER}}
     nbclient.NotebookClient(notebook, timeout=600, resources=resources).execute()
     return code_cells(notebook)[1:]
@@ -69,7 +88,7 @@ def complaints(cells):
 
 
 def test_the_lecture_has_its_notebooks():
-    assert {path.name[0] for path in NOTEBOOKS} >= set("123456")
+    assert {path.name[0] for path in NOTEBOOKS} >= set("1234567")
 
 
 @each(NOTEBOOKS)
@@ -98,20 +117,36 @@ def test_links_lead_to_files(path):
 
 
 @each(NOTEBOOKS)
-def test_runs_offline_and_draws_what_is_stored(path):
-    assert pictures(execute(path)) == pictures(code_cells(stored(path)))
+def test_only_public_names_are_used(path):
+    code = "\n".join("".join(cell["source"]) for cell in code_cells(stored(path)))
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert "imgquant." not in ast.unparse(node)
+        if isinstance(node, ast.Attribute):
+            assert not node.attr.startswith("_")
+
+
+@each(NOTEBOOKS)
+def test_runs_offline_and_draws_legibly_what_is_stored(path):
+    cells = execute(path)
+    assert not complaints(cells)
+    assert pictures(cells) == pictures(code_cells(stored(path)))
 
 
 @each(WITH_A_PHOTO)
-@pytest.mark.parametrize("kind", ["tiny, grey, 16-bit", "large, upright, transparent"])
+@pytest.mark.parametrize("kind", ["tiny, grey, dim", "four bands", "large, upright, transparent"])
 def test_runs_on_a_students_photo(path, kind, photo, tmp_path):
+    own, dim = tmp_path / "own.tif", photo.astype(np.uint16) * 9
     if kind.startswith("tiny"):
-        image = Image.fromarray(photo[::9, ::9, 0].astype(np.uint16) * 257)
+        tifffile.imwrite(own, dim[::9, ::9, 0])
+    elif kind == "four bands":
+        bands = np.dstack([dim, dim[::-1, :, 0]])[::2, ::2]
+        tifffile.imwrite(own, bands, photometric="minisblack", planarconfig="contig")
     else:
         image = Image.fromarray(photo).resize((1201, 1801)).convert("RGBA")
         image.paste((0, 0, 0, 0), (0, 0, 500, 500))
-    image.save(tmp_path / "own.png", compress_level=1)
+        image.save(own := tmp_path / "own.png", compress_level=1)
 
-    cells = execute(path, tmp_path / "own.png")
+    cells = execute(path, own)
     assert pictures(cells) == pictures(code_cells(stored(path)))
     assert not complaints(cells)
