@@ -24,7 +24,8 @@ _CRUMB_LEVEL = 0.55  # Of the highest contrast within that distance.
 _CONTRAST_LEVELS = 4096
 # An edge lies halfway up its slope. Trying eight directions errs inwards, so each stops short.
 _EDGE_LEVEL = 0.4
-_LEAST_RISE = 1.12  # An edge has ended where contrast grows by less than this factor.
+_LEAST_STEP = 0.2  # A pale rim may start lower, if with a step of this share of the height.
+_LEAST_RISE = 1.18  # An edge has ended where contrast grows by less than this factor.
 # JPEG smears a specimen's colour over its blocks. A faint fringe of up to this many reaches is
 # taken for that, if what follows has so many times the contrast.
 _WIDEST_FRINGE, _FRINGE_RISE = 7, 3.0
@@ -51,7 +52,8 @@ def find_ground(color: Array, counted: Array | None = None) -> Array | None:
     kinds, contrast = _judge_pixels(color, counted, cells, shading)
     reach = max(2, round(cells.cell_area**0.5))  # The edges of a larger image are wider.
     for _ in range(_TRIMMINGS):
-        _trim_edges(kinds.copy(), contrast, reach, kinds)
+        _trim_edges(before := kinds.copy(), contrast, reach, kinds)
+        _mend_notches(before, kinds)
 
     step = max(2, reach // 2)
     patches, count = connected_patches((kinds > _LEFT_OUT).view(np.uint8) + (kinds > _PLAIN))
@@ -172,10 +174,34 @@ def _trim_edges(kinds: Array, contrast: Array, reach: int, trimmed: Array) -> No
             for dy, dx in _DIRECTIONS:
                 if _is_kind(kinds, y - dy, x - dx, _PLAIN, _PLAIN):
                     top, end = _climb(kinds, contrast, y, x, dy, dx, reach)
+                    before = float(contrast[y - dy, x - dx])
                     for step in range(end):
-                        if contrast[y + step * dy, x + step * dx] >= _EDGE_LEVEL * top:
+                        own = float(contrast[y + step * dy, x + step * dx])
+                        after = float(contrast[y + (step + 1) * dy, x + (step + 1) * dx])
+                        is_past_steepest = own - before > max(after - own, _LEAST_STEP * top)
+                        if own >= _EDGE_LEVEL * top or is_past_steepest:
                             break
+                        before = own
                         trimmed[y + step * dy, x + step * dx] = _PLAIN
+
+
+@kernel
+def _mend_notches(before: Array, trimmed: Array) -> None:
+    """Put back pixels that were trimmed out of an outline's line, where that joins nothing."""
+    height, width = before.shape
+    for y in range(1, height - 1):
+        for x in range(1, width - 1):
+            if trimmed[y, u(x)] == before[y, u(x)]:
+                continue
+            for dy, dx in _DIRECTIONS[:4]:
+                is_notch = True
+                for side in range(-1, 2):
+                    row, column = y + side * dx, x + side * dy
+                    is_notch &= trimmed[row + dy, column + dx] > _PLAIN
+                    is_notch &= side == 0 or trimmed[row, column] > _PLAIN
+                    is_notch &= trimmed[row - dy, column - dx] <= _PLAIN
+                if is_notch:
+                    trimmed[y, x] = before[y, x]
 
 
 @inline

@@ -20,11 +20,16 @@ _DEVIATIONS = 4.0  # Fewer would find paler specimens, and more specks in noise.
 # limits the specimens must stand out if it is uneven, or more than that.
 _MOST_TINT, _EVEN, _UNEVEN = 0.016, 0.036, 0.16
 _STANDING_OUT, _STANDING_FAR_OUT = 2.5, 3.5
+# A ground that is mottled in both shade and tint, like a wall or a lawn, is scenery unless it holds
+# nearly all of the rim, or the specimens stand out by this many times the limits.
+_MOTTLED_SHADE, _MOTTLED_TINT, _SURROUNDING_SHARE, _STANDING_ALONE = 0.0065, 0.0033, 0.88, 9.0
 _LEAST_REST = 0.1  # If less than this is not ground, it may be mostly the ground's own flaws.
 
 _RIM_WIDTH = 0.03  # Of the longer side: enough to see past the dark frame that a scanner leaves.
 _LEAST_RIM_SHARE, _LEAST_LIT_SHARE = 0.5, 0.35  # Of the rim, with and without shadows.
 _RIM_FITS, _WHOLE_FITS = 8, 5
+# A surface can bend to take in a ruler along one side, so a slightly closer fit proves nothing.
+_STEEP_FIT_GAIN = 0.45
 _CORE = 0.3  # The squared share of the limits within which a cell is surely ground.
 _FITTED_CELLS = 4000
 
@@ -101,7 +106,7 @@ def find_shading(cells: Cells) -> Shading | None:
     ground = _reaching(is_lit | _soft_patches(is_shaded, is_lit & is_smooth), rim)
     if ground[rim].mean() < _LEAST_RIM_SHARE or not (clear := ground & is_smooth).any():
         return None
-    if not _is_plain(gaps, is_lit, cells.counted & ~ground, limits):
+    if not _is_plain(gaps, is_lit, cells.counted & ~ground, limits, ground[rim].mean()):
         return None
     return Shading(lit + filled_in(gaps, clear, (1, 2, 4, 8)), clear, rim, limits.direction)
 
@@ -120,7 +125,8 @@ def _lit_ground(planes: Array, counted: Array, rim: Array) -> tuple[Array, Limit
     # The median suits a crowded rim, and the plain fit a steeply shaded one.
     starts = values - typical[:, None], values - _surface(_fit(known, values), known)
     fits = [_trimmed_fit(known, values, gaps) for gaps in starts]
-    weights, gaps = min(fits, key=lambda fit: np.median(np.linalg.norm(fit[1], axis=0)))
+    crowded, steep = (np.median(np.linalg.norm(gaps, axis=0)) for _, gaps in fits)
+    weights, gaps = fits[int(steep < _STEEP_FIT_GAIN * crowded)]
     limits = noise_limits(gaps, direction)
 
     # Then all that continues the rim, since a lamp may be brightest in the middle.
@@ -150,21 +156,24 @@ def _surface(weights: Array, terms: Array) -> Array:
     return np.einsum("ic,i...->c...", weights, terms)
 
 
-def _is_plain(gaps: Array, is_lit: Array, rest: Array, limits: Limits) -> bool:
+def _is_plain(gaps: Array, is_lit: Array, rest: Array, limits: Limits, rim_share: float) -> bool:
     """Whether the ground, with these `gaps` (C, h, w) from a smooth surface, is not just scenery.
 
     Noise and grain do not count against it. It may be uneven, if the `rest` stands out.
     """
-    blotches = noise_limits(_some(blur(gaps * is_lit, 2), is_lit), limits.direction)
-    bands = len(gaps) ** 0.5
+    smoothed, bands = _some(blur(gaps * is_lit, 2), is_lit), len(gaps) ** 0.5
+    blotches = noise_limits(smoothed, limits.direction)
     if blotches.tint > _MOST_TINT * max(bands, 3**0.5):
         return False
+    contrast = float(np.median(limits.excess(_some(gaps, rest)))) ** 0.5 if rest.any() else 0.0
+    shade, tint = (_deviation(part) / bands for part in split_gaps(smoothed, limits.direction))
+    if shade > _MOTTLED_SHADE and tint > _MOTTLED_TINT and rim_share < _SURROUNDING_SHARE:
+        return contrast > _STANDING_ALONE
     unevenness = blotches.shade / bands
     is_bare = rest.sum() <= _LEAST_REST * is_lit.sum()
     if unevenness <= (_UNEVEN if is_bare else _EVEN):
         return True
-    needed = _STANDING_OUT if unevenness <= _UNEVEN else _STANDING_FAR_OUT
-    return rest.any().item() and float(np.median(limits.excess(_some(gaps, rest)))) > needed**2
+    return contrast > (_STANDING_OUT if unevenness <= _UNEVEN else _STANDING_FAR_OUT)
 
 
 def _edges(light: Array, plain: Array) -> Array:

@@ -125,3 +125,45 @@ def test_a_scene_has_no_ground(name):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 50), (50, 1), (2, 2), (30, 30)])
 def test_a_blank_image_is_all_ground(shape):
     assert find_ground(np.full((*shape, 3), 200, np.uint8)).all()
+
+
+def mottled():
+    """Like a wall or a lawn."""
+    blotches = ndimage.gaussian_filter(
+        np.random.default_rng(1).normal(size=(2, *Y.shape)), (0, 4, 4)
+    )
+    shade, tint = blotches[..., None] / blotches.std()
+    return np.add((170, 160, 140), 5 * shade + 1.6 * tint * [1, 0, -1])
+
+
+@pytest.mark.parametrize(
+    ("specimen", "color", "is_found"),
+    [
+        (OVAL, (110, 100, 70), True),
+        (OVAL | (Y > 135), (110, 100, 70), False),
+        (OVAL | (Y > 135), (20, 20, 200), True),
+        (OVAL | (X < 25), (200, 180, 90), True),
+    ],
+    ids=["all around", "part of a scene", "far from the specimen", "beside a ruler"],
+)
+def test_a_mottled_ground_must_leave_no_doubt(specimen, color, is_found):
+    ground = find_ground(np.where(specimen[..., None], color, mottled()).astype(np.uint8))
+    assert overlap(ground, specimen) > 0.95 if is_found else ground is None
+
+
+def test_a_pale_rim_with_a_sharp_edge_is_specimen():
+    inner, core = (ndimage.binary_erosion(OVAL, iterations=pixels) for pixels in (1, 2))
+    rim, between = (np.add(WHITE, share * np.subtract(GREEN, WHITE)) for share in (0.35, 0.6))
+    image = photo((OVAL, rim), (inner, between), (core, GREEN), noise=1)
+    assert (~find_ground(image))[OVAL & ~inner].mean() > 0.5
+
+
+def test_a_blurred_outline_has_no_notches_to_lengthen_it():
+    discs = np.hypot(Y % 40 - 20.3, X % 40 - 19.6) < 11
+    image = np.random.default_rng(0).normal(
+        200 - 110 * ndimage.gaussian_filter(discs * 1.0, 1.5), 5
+    )
+    ground = find_ground(image.astype(np.uint8)[..., None])
+    notch = np.array([[1, 0, 1], [1, 1, 1]])
+    found = [ndimage.binary_hit_or_miss(~ground, np.rot90(notch, turns)) for turns in range(4)]
+    assert np.sum(found) <= 2
