@@ -55,7 +55,7 @@ def encode_svg(
         layers.append(layer(f"label{label}", title, f'fill="{colors[label - 1]}"', paths))
 
     backing = ""
-    if count > 1:
+    if (borders.table[:, [RIGHT, LEFT]] > 0).all(axis=1).any():  # Some shapes are neighbours.
         clip = None if labels.all() else _silhouette(borders, curves)
         backing = _backing(used.tolist(), colors, labels.shape, clip)
     size_mm = None if pixel_mm is None else (width * pixel_mm[0], height * pixel_mm[1])
@@ -119,12 +119,18 @@ def _backing(
 
     Where two anti-aliased shapes share a pixel, renderers let up to a quarter of what is behind
     show through. That is then one of their own colours, and not a hairline of the page's.
+
+    A cutter must not follow them, so they are hidden, and only a style sheet shows them. Programs
+    that draw apply it; those that read paths for a machine know no child selector, or no CSS.
     """
     width = round(UNITS * max(_BACKING_PIXELS, _BACKING_SHARE * max(shape)))
     clones = "".join(
         f'<use xlink:href="#label{label}" stroke="{colors[label - 1]}"/>\n' for label in used
     )
-    group = f'<g id="backing" stroke-width="{width}" stroke-linejoin="round"'
+    group = (
+        "<style>svg>#backing{display:inline}</style>\n"
+        f'<g id="backing" display="none" stroke-width="{width}" stroke-linejoin="round"'
+    )
     if clip is None:
         # Some renderers leave pinholes at tight bends of a wide line, which a ground covers.
         ground = f'<rect width="{shape[1]}" height="{shape[0]}" fill="{colors[used[-1] - 1]}"/>'

@@ -230,3 +230,19 @@ def test_a_calibrated_sheet_draws_the_picture_at_its_real_size():
     root = ElementTree.fromstring(data := encode_sheet(blobs(0), COLORS, None, (8, 8)))
     scale = float(re.findall(r"[\d.]+", layers(data)["Outlines"].get("transform"))[0])
     assert scale * float(root.get("width")[:-2]) / 297 == pytest.approx(8, rel=1e-4)
+
+
+def test_a_reader_of_paths_meets_each_shape_once():
+    root = ElementTree.fromstring(data := encode_svg(blobs(0), COLORS))
+    shown = [group for group in root.findall("{*}g") if group.get("display") != "none"]
+    assert [group.get("id") for group in shown] == [g.get("id") for g in layers(data).values()]
+    assert {part.tag.split("}")[1] for group in shown for part in group} == {"path"}
+
+
+def test_shapes_that_do_not_touch_are_paths_and_nothing_else():
+    labels = np.zeros((20, 30), np.uint8)
+    labels[2:8, 2:8], labels[8:15, 8:15], labels[2:8, 20:28] = 1, 2, 1
+    tags = {
+        part.tag.split("}")[1] for part in ElementTree.fromstring(encode_svg(labels, COLORS)).iter()
+    }
+    assert tags == {"svg", "metadata", "creator", "title", "g", "path"}
