@@ -106,7 +106,7 @@ def find_objects(
     across, down, unit = pixel_size or UNCALIBRATED
     numbers, count = _connected_objects(labels)
     if split and count:
-        numbers, count = parted(numbers, down / across)
+        count = parted(numbers, down / across)
     if min_size > 1:
         sizes = np.zeros(count + 1, np.int64)
         for rows in strips(*numbers.shape):

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from imgquant._kernels.compile import inline, kernel
+from imgquant._kernels.compile import i64, inline, kernel
 from imgquant._types import Array
+from imgquant.labels.depths import depths_in
 from imgquant.labels.patches import find_root
 
 # Two parts stay apart if the neck between them is narrower than the smaller part, by this share
@@ -11,34 +12,43 @@ from imgquant.labels.patches import find_root
 _LEAST_NARROWING, _LEAST_DIP = 0.12, 1.05
 
 
-def parted(numbers: Array, aspect: float) -> tuple[Array, int]:
-    """Cut the objects `numbers` (H, W) at their necks, and number them afresh; also their count.
+def parted(numbers: Array, aspect: float) -> int:
+    """Cut the objects `numbers` (H, W) at their necks, and renumber them in place; their count.
 
     `aspect` is a pixel's height over its width.
     """
-    from scipy.ndimage import distance_transform_edt  # Slow to import.
-
     inside = numbers > 0
     for view, near in ((numbers, inside), (numbers.T, inside.T)):
         near[1:] &= (view[1:] == view[:-1]) | (view[:-1] == 0)  # Another object ends this one too.
     # The image's border is no outline, or an object that it cuts would seem to have necks there.
-    sampling = aspect**0.5, aspect**-0.5
-    depths = distance_transform_edt(inside, sampling).astype(np.float32).ravel()
-    pixels = np.flatnonzero(numbers)
-    order = pixels[np.argsort(-depths[pixels], kind="stable")]
+    depths = depths_in(inside, aspect**0.5, aspect**-0.5).ravel()
+    del inside, near
+    order = np.empty(np.count_nonzero(numbers), np.int64)
+    _list_pixels(numbers.ravel(), depths.view(np.int32), order)
+    order.sort()
     roots = np.full(numbers.size, -1, np.int32)
-    parts = np.zeros(numbers.shape, np.int32)
-    count = _flood(numbers.ravel(), numbers.shape[1], depths, order, roots, parts.ravel())
-    return parts, count
+    return _flood(numbers.ravel(), numbers.shape[1], depths, order, roots)
 
 
 @kernel
-def _flood(
-    numbers: Array, width: int, depths: Array, order: Array, roots: Array, parts: Array
-) -> int:
-    """Visit the pixels in `order`, the deepest first. The root of a part is its deepest pixel."""
+def _list_pixels(numbers: Array, depth_bits: Array, keys: Array) -> None:
+    """Keys that sort the deepest pixel first, with its place in their low half.
+
+    Positive floats are in the order of their bits. Sorting keys takes a third of argsort's memory.
+    """
+    count = 0
+    for pixel in range(len(numbers)):
+        if numbers[pixel]:
+            keys[count] = (-i64(depth_bits[pixel]) << 32) | pixel
+            count += 1
+
+
+@kernel
+def _flood(numbers: Array, width: int, depths: Array, keys: Array, roots: Array) -> int:
+    """Visit the pixels in the order of their `keys`. The root of a part is its deepest pixel."""
     height = len(numbers) // width
-    for pixel in order:
+    for key in keys:
+        pixel = key & 0xFFFFFFFF
         y, x = pixel // width, pixel % width
         roots[pixel], steepest, joined = pixel, -1.0, pixel
         for is_joining in (False, True):
@@ -55,14 +65,15 @@ def _flood(
                         steepest, joined = (depths[other] - depths[pixel]) / step, other
             roots[pixel] = find_root(roots, joined)
 
+    numbers[:] = 0
     count = 0
     for pixel in range(len(numbers)):
-        if numbers[pixel]:
+        if roots[pixel] >= 0:
             root = find_root(roots, pixel)
-            if parts[root] == 0:
+            if numbers[root] == 0:
                 count += 1
-                parts[root] = count
-            parts[pixel] = parts[root]
+                numbers[root] = count
+            numbers[pixel] = numbers[root]
     return count
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from imgquant._types import Array
+from imgquant.labels.depths import depths_in
 from imgquant.labels.outlines.borders import LEFT, RIGHT, Borders
 from imgquant.labels.outlines.curves import UNITS, Curves
 from imgquant.labels.outlines.paths import path_text
@@ -115,14 +116,12 @@ def _numbers(patches: Array, owners: Array, across: float, down: float) -> str:
 
 def _depths(patches: Array) -> Array:
     """About how far (H, W) the middle of each pixel is from the edge of its patch."""
-    from scipy.ndimage import distance_transform_edt  # Slow to import.
-
     height, width = patches.shape
     padded = np.pad(patches, 1)
     is_inner = patches > 0
     for y, x in np.ndindex(3, 3):
         is_inner &= padded[y : y + height, x : x + width] == patches
-    return distance_transform_edt(is_inner).astype(np.float32) + np.float32(0.5)
+    return depths_in(is_inner) + np.float32(0.5)
 
 
 def _number_places(patches: Array, depth: Array, spacing: float, ample: float) -> tuple[Array, ...]:

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -105,3 +107,14 @@ def test_discs_are_parted_inside_another_class_and_in_tall_pixels():
     labels = discs((40, 40, 15), (40, 66, 15))
     assert np.count_nonzero(measure(labels + 1, split=True).labels == 2) == 2
     assert len(measure(labels[::3], PixelSize(1.0, 3.0, "um"), split=True)) == 2
+
+
+def test_parting_takes_little_memory():
+    labels = (np.indices((600, 800)) % 50 > 2).all(axis=0).astype(np.uint8)
+    measure(labels[:60, :60], split=True)
+    tracemalloc.start()
+    try:
+        assert len(measure(labels, split=True)) == 12 * 16
+        assert tracemalloc.get_traced_memory()[1] < 21 * labels.size
+    finally:
+        tracemalloc.stop()
