@@ -9,16 +9,19 @@ from imgquant.labels.specks import absorb_specks
 from imgquant.options.labelling import Finishing
 from imgquant.regiontree.graph import touching_pairs
 
+_LEAST_KEPT = 0.5  # Of a region's pixels. More would leave more ragged regions as they are.
+
 
 def rounded(labels: Array, color: Array, options: Finishing) -> tuple[Array, int]:
     """The regions `labels` (H, W) of `color` (H, W, C), smoothed and numbered afresh; their count.
 
-    A region that smoothing would erase, or leave under the least size, keeps its pixels.
+    A region that smoothing would wear to a stump, or to under the least size, keeps its pixels.
     """
-    smoothed = smooth_labels(labels, color, options.smooth)
-    sizes = np.bincount(smoothed.ravel(), minlength=int(labels.max()) + 1)
-    np.copyto(smoothed, labels, where=(sizes < max(options.min_size, 1))[labels])
-    smoothed = _without_strays(smoothed)
+    least = np.maximum(_LEAST_KEPT * np.bincount(labels.ravel()), options.min_size)
+    smoothed = _without_strays(smooth_labels(labels, color, options.smooth))
+    is_worn = np.bincount(smoothed.ravel(), minlength=len(least)) < least
+    if is_worn[1:].any():
+        smoothed = _without_strays(np.where(is_worn[labels], labels, smoothed))
     if options.min_size > 1:
         smoothed = absorb_specks(smoothed, None, options.min_size, color)
     return connected_patches(smoothed)

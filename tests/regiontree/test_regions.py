@@ -358,3 +358,11 @@ def test_merging_by_mean_odds_equals_plain_average_linkage(rng):
         assert min(means, key=means.get) == tuple(sorted((keeper, joiner)))
         assert price == pytest.approx(min(means.values()), abs=1e-4)
         owners[owners == joiner] = keeper
+
+
+@pytest.mark.parametrize("scale", [1, 3, 10])
+def test_smoothing_wears_no_region_down_to_a_stump(photo, scale):
+    rough = iq.regions(photo, n=60)
+    smooth = iq.regions(photo, n=60, smooth=scale)
+    assert smooth.n == 60
+    assert (smooth.counts >= rough.counts / 2).all()
