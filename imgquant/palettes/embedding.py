@@ -68,6 +68,11 @@ class Embedding:
         return rule | {"standardize": bool(self.gains)}
 
     @property
+    def is_fitted(self) -> bool:
+        """Whether it holds something of the image that it was made for."""
+        return bool(self.spatial or self.gains or self.metric.whitening is not None)
+
+    @property
     def is_identity(self) -> bool:
         """Whether vectors are the colours themselves."""
         plain_metric = self.metric.name in ("euclidean", "manhattan")

@@ -107,9 +107,7 @@ class Palette:
 
     def suited_to(self, look: Look) -> Self:
         """8-bit colours on the scale of 16-bit data whose white is lower than 65,535."""
-        embedding = self.embedding
-        was_fitted = embedding.spatial or embedding.gains or embedding.metric.whitening is not None
-        if not look.white or self.colors.dtype != np.uint8 or was_fitted:
+        if not look.white or self.colors.dtype != np.uint8 or self.embedding.is_fitted:
             return self
         colors = look.values(self.colors, np.uint16)
         scaled = self.of(colors, self.names, self.options, replace(self.look, white=look.white))
@@ -118,3 +116,30 @@ class Palette:
     def _repr_png_(self) -> bytes:
         swatches = self.look.colors(self.colors).repeat(max(2, min(48, 960 // len(self))), axis=0)
         return encode_preview(np.broadcast_to(swatches, (48, *swatches.shape)))
+
+
+class _RuledColors(np.ndarray[Any, Any]):
+    """The memory behind a result's `palette`, which knows the rule that gave those colours out."""
+
+    source: Palette
+
+
+def with_rule(colors: Array, palette: Palette) -> Array:
+    """A plain copy of `colors` (k, C), by which `rule_behind` finds `palette` again.
+
+    A rule that was fitted to one image's places or spread is no property of colours, and is left.
+    """
+    if palette.embedding.is_fitted:
+        return colors
+    memory = colors.view(_RuledColors).copy()
+    memory.source = replace(palette, run_options={})
+    return memory.view(np.ndarray)
+
+
+def rule_behind(colors: Any) -> Palette | None:
+    """The palette of an array from `with_rule`, if that is still whole and unchanged."""
+    if isinstance(colors, np.ndarray) and isinstance(colors.base, _RuledColors):
+        source = colors.base.source
+        if colors.dtype == source.colors.dtype and np.array_equal(colors, source.colors):
+            return source
+    return None

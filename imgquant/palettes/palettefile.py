@@ -19,7 +19,7 @@ from imgquant.imagefile.read import open_input
 from imgquant.options.labelling import SegmentOptions, Selection
 from imgquant.palettes.edits import checksum, following_edits
 from imgquant.palettes.embedding import Embedding
-from imgquant.palettes.palette import Palette
+from imgquant.palettes.palette import Palette, rule_behind
 from imgquant.palettes.swatches import SWATCH_SUFFIXES, encode_swatches, read_swatches
 
 
@@ -44,6 +44,8 @@ def as_palette(source: PaletteLike) -> Palette:
         return source
     if isinstance(source, HasModel):
         return source.model
+    if known := rule_behind(source):
+        return known
     if isinstance(source, str) and not names_a_file(source):
         return Palette.of(re.findall(r"[^,;\s]+", source))
     return read_palette(source) if isinstance(source, str | os.PathLike) else Palette.of(source)

@@ -22,7 +22,7 @@ from imgquant.options.labelling import SegmentOptions
 from imgquant.palettes.dither import dither
 from imgquant.palettes.features import Features
 from imgquant.palettes.fitting import ClusterCount, Fit, fit_and_measure, fit_samples
-from imgquant.palettes.palette import Palette
+from imgquant.palettes.palette import Palette, with_rule
 from imgquant.palettes.palettefile import PaletteLike, as_palette
 from imgquant.palettes.pooling import pool, portable
 from imgquant.palettes.samples import Samples, counted_rows
@@ -183,8 +183,8 @@ class Segmenter:
         means = np.where(counts[:, None] > 0, means, np.nan)
         k = len(palette) if asked == "auto" else int(asked)
         return Segmentation(
-            labels, colors, counts, quality, self._alpha, picture.metadata, k, model, means,
-            look=look,
+            labels, with_rule(colors, model), counts, quality, self._alpha, picture.metadata, k,
+            model, means, look=look,
         )  # fmt: skip
 
     @lazy

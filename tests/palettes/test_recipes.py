@@ -78,3 +78,24 @@ def test_an_edited_palette_that_needs_its_centres_is_refused(photo, tmp_path):
     iq.save_palette(iq.segment(photo, 4, spatial=0.5), tmp_path / "p.json")
     with pytest.raises(iq.ImgquantError, match="edited"):
         iq.read_palette(edited(tmp_path / "p.json", [1, 2, 3], False))
+
+
+@pytest.mark.parametrize("options", [{"space": "lab"}, {"metric": "manhattan"}], ids=str)
+def test_a_results_own_colours_give_its_labels_again(photo, options):
+    first = iq.segment(photo, 8, **options)
+    assert type(first.palette) is np.ndarray
+    assert (iq.segment(photo, palette=first.palette).labels == first.labels).all()
+    assert (iq.segment(photo, palette=first.hex).labels != first.labels).any()
+
+
+def test_a_results_colours_are_only_colours_once_changed(photo):
+    def is_taken_as_it_stands(colors):
+        given, plain = (iq.segment(photo, palette=own) for own in (colors, colors.tolist()))
+        return given.hex == plain.hex and (given.labels == plain.labels).all()
+
+    colors = iq.segment(photo, 8, space="lab").palette
+    assert is_taken_as_it_stands(colors[::-1]) and is_taken_as_it_stands(colors[:3])
+    colors[2] = 0, 0, 255
+    assert is_taken_as_it_stands(colors)
+    assert is_taken_as_it_stands(iq.segment(photo, 8, spatial=0.5).palette)
+    assert is_taken_as_it_stands(iq.segment(photo, 8, smooth=3).palette)
