@@ -18,6 +18,9 @@ class Recent(Generic[Value]):
         self._values: dict[Hashable, Value] = {}
         self._lock = threading.Lock()
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._values
+
     def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
         with self._lock:  # Two views often want one photo at the same moment.
             if key not in self._values:

@@ -13,6 +13,7 @@ from imgquant.gui.memory import Recent, version_of
 from imgquant.imagefile.display import display_span, to_display
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import open_frames
+from imgquant.imagefile.windows import thinned
 
 KEPT_BYTES = 256 << 20  # Seven photos of 12 MP: teaching needs all that are marked, every stroke.
 _LEAST_WEIGHT = KEPT_BYTES // 32
@@ -44,6 +45,10 @@ class Photo:
     @lazy
     def picture(self) -> Picture:
         return self.stored.in_srgb()
+
+    @lazy
+    def half(self) -> Picture:
+        return thinned(self.picture)
 
     @lazy
     def span(self) -> tuple[float, float]:

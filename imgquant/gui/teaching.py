@@ -1,10 +1,11 @@
 """The Teach view: the strokes, and the classes that they lead to."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from imgquant._types import Array
 from imgquant.classes.classify import classify_picture, preview_labels
 from imgquant.classes.learn import learn_classes
 from imgquant.classes.model import Classes
-from imgquant.classes.painting import color_table
+from imgquant.classes.painting import color_table, numbers_in
+from imgquant.errors import ImgquantError
 from imgquant.gui.classlist import ClassList
 from imgquant.gui.lesson import Lesson, Marked
 from imgquant.gui.memory import Recent, version_of
@@ -26,6 +28,18 @@ from imgquant.options.classes import ClassifyOptions, LearnOptions
 # A larger photo is previewed: at once in few samples, to keep up with the brush, and then in more.
 AT_ONCE_PIXELS = 1 << 20
 SAMPLES = {"quick": 1 << 18, "fine": 1 << 21, "full": math.inf}
+HALVED_FROM_PITCH = 8  # So coarse a preview is learnt at half size, in under half the time.
+
+
+class Labelled(NamedTuple):
+    classes: Classes
+    labels: Array
+    counts: Array | None = None
+
+    @property
+    def numbers(self) -> dict[int, int]:
+        """The lesson's number for each label."""
+        return dict(zip(self.classes.numbers, map(int, self.classes.names), strict=True))
 
 
 class Strokes(View):
@@ -47,38 +61,35 @@ class Teaching(View):
         super().__init__(photos.folder)
         self._photos, self._lesson = photos, lesson
         self._learnt = Recent[Classes]()
-        self._labels = Recent[tuple[Array, Array | None]]()
+        self._labels = Recent[Labelled]()
 
     def show(self, photo: Photo, settings: Settings) -> Shown:
-        options, lesson = ClassifyOptions().updated(settings["options"]), self._lesson
-        with lesson.lock:
-            marked, taught = self._marked(), lesson.classes
+        options = ClassifyOptions().updated(settings["options"])
+        with self._lesson.lock:
+            marked, taught = self._marked(), self._lesson.classes
         if not (keys := _keys(marked, taught)):
             return _blank(photo)
-        examples = tuple((version_of(self.folder.photo(n)), file) for n, file in marked.items())
         # Names do not change what is learnt, so the classes go by their numbers in the lesson.
         naming = LearnOptions(names=tuple(f"{key}={number}" for number, key in keys.items()))
-        learnt = self._learnt.get((examples, naming), lambda: self._learn(marked, naming))
-        own_numbers = dict(zip(learnt.numbers, map(int, learnt.names), strict=True))
-
+        sources = naming, *((version_of(self.folder.photo(n)), file) for n, file in marked.items())
         pitch = _pitch(photo, settings["detail"])
-        key: Hashable = photo.key, examples, naming, options, pitch
-        labels, counts = self._labels.get(key, lambda: _label(photo, learnt, options, pitch))
+        is_quick = pitch > _pitch(photo, "fine")
 
-        rows = [
-            {"number": own, "correct": row["correct"]}
-            for own, row in zip(own_numbers.values(), learnt.report.table(), strict=True)
-        ]
-        if counts is not None:
-            size = with_scale(photo.picture.metadata, taught.scale).pixel_size
-            pixels = {own: int(counts[label - 1]) for label, own in own_numbers.items()}
-            total = max(1, sum(n for own, n in pixels.items() if own != taught.background))
-            for row, (own, count) in zip(rows, pixels.items(), strict=True):
-                row |= area_columns(count, size) | {"pixels": count}
-                row["share"] = None if own == taught.background else count / total
-        colors = color_table({label: taught.colors[own] for label, own in own_numbers.items()})
-        facts = {"is_preview": counts is None, "is_quick": pitch > _pitch(photo, "fine")}
-        return Shown(labels, colors, facts | {"rows": rows}, pitch)
+        def label() -> Labelled:
+            may_halve = is_quick and pitch >= HALVED_FROM_PITCH and sources not in self._learnt
+            if may_halve and (rough := self._learn_from_halves(marked, naming)):
+                return Labelled(rough, preview_labels(photo.half, rough, pitch // 2, options))
+            learnt = self._learnt.get(sources, lambda: self._learn(marked, naming))
+            if pitch > 1:
+                return Labelled(learnt, preview_labels(photo.picture, learnt, pitch, options))
+            result = classify_picture(photo.picture, learnt, None, options)
+            return Labelled(learnt, result.labels, result.counts)
+
+        done = self._labels.get((photo.key, sources, options, pitch), label)
+        colors = color_table({label: taught.colors[own] for label, own in done.numbers.items()})
+        rows = [] if is_quick else _figures(photo, done, taught)
+        facts = {"rows": rows, "is_preview": pitch > 1, "is_quick": is_quick}
+        return Shown(done.labels, colors, facts, pitch)
 
     def _marked(self) -> dict[int, Marked]:
         """The photos to learn from, with their examples as those now are."""
@@ -88,20 +99,35 @@ class Teaching(View):
             lesson.look_at(number)
         return {number: file for number, file in sorted(lesson.marked.items()) if file.numbers}
 
+    def _in_memory(self, marked: dict[int, Marked]) -> Iterator[tuple[Photo, Array | Path]]:
+        """The first photos, as many as fit; each with its layer, unless `learn` must number it."""
+        by_number, room = all(file.is_numbered for file in marked.values()), KEPT_BYTES
+        for number, file in marked.items():
+            photo = self._photos.open(number)
+            with self._lesson.lock:
+                examples = self._lesson.layer(file) if by_number else file.file
+            yield photo, examples
+            if (room := room - photo.weight) < 2 * photo.weight:  # The one in sight needs room too.
+                return
+
     def _learn(self, marked: dict[int, Marked], options: LearnOptions) -> Classes:
-        """From what is in memory, as far as it fits there. The rest is read as it is due."""
         images: list[ImageLike] = [self.folder.photo(number) for number in marked]
         examples: list[ImageLike] = [file.file for file in marked.values()]
-        by_number, room = all(file.is_numbered for file in marked.values()), KEPT_BYTES
-        for index, (number, file) in enumerate(marked.items()):
-            photo = self._photos.open(number)
-            images[index] = photo.picture
-            if by_number:
-                with self._lesson.lock:
-                    examples[index] = self._lesson.layer(file)
-            if (room := room - photo.weight) < 2 * photo.weight:  # The one in sight needs room too.
-                break
+        for index, (photo, layer) in enumerate(self._in_memory(marked)):
+            images[index], examples[index] = photo.picture, layer
         return learn_classes(images, examples, options)
+
+    def _learn_from_halves(
+        self, marked: dict[int, Marked], options: LearnOptions
+    ) -> Classes | None:
+        """Nearly the same classes, for photos at half size; None if some examples would be lost."""
+        held = [(p, e) for p, e in self._in_memory(marked) if isinstance(e, np.ndarray)]
+        layers = [layer[::2, ::2].copy() for _, layer in held]
+        if [set(numbers_in(layer)) for layer in layers] != [f.numbers for f in marked.values()]:
+            return None
+        with suppress(ImgquantError):  # Any real fault is met again, and told, at full size.
+            return learn_classes([photo.half for photo, _ in held], layers, options)
+        return None
 
     def saves(self, path: Path, settings: Settings) -> dict[str, list[Command]]:
         with self._lesson.lock:
@@ -149,11 +175,15 @@ def _blank(photo: Photo) -> Shown:
     return Shown(np.zeros((1, 1), np.uint8), color_table({}), pitch=max(photo.size))
 
 
-def _label(
-    photo: Photo, learnt: Classes, options: ClassifyOptions, pitch: int
-) -> tuple[Array, Array | None]:
-    """The labels; and their counts, unless this is only a preview."""
-    if pitch > 1:
-        return preview_labels(photo.picture, learnt, pitch, options), None
-    result = classify_picture(photo.picture, learnt, None, options)
-    return result.labels, result.counts
+def _figures(photo: Photo, done: Labelled, taught: ClassList) -> list[dict[str, Any]]:
+    """A row for each class. Only a full result has counts."""
+    tests = zip(done.numbers.values(), done.classes.report.table(), strict=True)
+    rows = [{"number": own, "correct": row["correct"]} for own, row in tests]
+    if done.counts is not None:
+        size = with_scale(photo.picture.metadata, taught.scale).pixel_size
+        pixels = {own: int(done.counts[label - 1]) for label, own in done.numbers.items()}
+        total = max(1, sum(count for own, count in pixels.items() if own != taught.background))
+        for row, (own, count) in zip(rows, pixels.items(), strict=True):
+            row |= area_columns(count, size) | {"pixels": count}
+            row["share"] = None if own == taught.background else count / total
+    return rows

@@ -1,5 +1,6 @@
 """The part of a picture, or of a label image, that a screen shows."""
 
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from imgquant._kernels.compile import kernel, u
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.errors import ImgquantError, whole_number
+from imgquant.imagefile.picture import Picture, contiguous
 
 MAX_WINDOW_PIXELS = 1 << 25  # More than any screen has.
 _SAMPLES_PER_SIDE = 4  # Of a cell of labels. More would look no smoother, and take longer.
@@ -45,6 +47,11 @@ class Window(NamedTuple):
     def shape(self) -> tuple[int, int]:
         """Its rows and columns of cells. Those at the image's edge may be cut short."""
         return -((self.top - self.bottom) // self.step), -((self.left - self.right) // self.step)
+
+
+def thinned(picture: Picture) -> Picture:
+    """Every second pixel each way, with its own value and so its own noise."""
+    return replace(picture, pixels=contiguous(picture.pixels[::2, ::2]))
 
 
 def picture_window(shown: Array, window: Window) -> Array:

@@ -39,7 +39,25 @@ def test_a_preview_has_no_figures(taught, folder, monkeypatch):
         assert reply["facts"]["is_quick"] == (pitch > 2)
         assert reply["windows"][0]["step"] == pitch
         pixels = [row.get("pixels") for row in reply["facts"]["rows"]]
-        assert pixels == ([None, None] if is_preview else expected)
+        assert pixels == {4: [], 2: [None, None], 1: expected}[pitch]
+
+
+@pytest.mark.parametrize(("dab", "is_halved"), [([120.5, 60.5], True), ([121.5, 61.5], False)])
+def test_only_the_quick_preview_is_learnt_at_half_size(taught, folder, monkeypatch, dab, is_halved):
+    monkeypatch.setattr(teaching, "AT_ONCE_PIXELS", 0)
+    monkeypatch.setattr(teaching, "SAMPLES", teaching.SAMPLES | {"quick": 300, "fine": 4000})
+    sizes, learn = [], teaching.learn_classes
+    monkeypatch.setattr(
+        teaching, "learn_classes", lambda *given: sizes.append(given[1][0].shape) or learn(*given)
+    )
+    taught.call("POST", "lesson/add", {})
+    taught.paint(3, [dab], width=1)  # A single pixel, which halving keeps or loses.
+    quick = taught.view("teach", SETTINGS)["pixels"]
+    full = taught.view("teach", SETTINGS | {"detail": "full"})["pixels"]
+    taught.view("teach", SETTINGS, photo=1)
+    assert sizes == [(50, 76)] * is_halved + [(100, 151)]
+    assert (quick == full[::8, ::8]).all(axis=2).mean() > 0.7
+    assert np.array_equal(full[..., :3], saved_classes(taught, folder, "cat"))
 
 
 @pytest.mark.parametrize("room", [1 << 28, 1])

@@ -254,7 +254,7 @@ export class Teach {
   }
 
   #showFigures() {
-    const { rows, is_preview: isPreview = false } = this.result.reply?.facts ?? {};
+    const { rows, is_preview: isPreview = false, is_quick: isQuick } = this.result.reply?.facts ?? {};
     for (const item of $$("#classes li")) {
       const number = +item.dataset.number;
       const { share, area, unit, correct = null } = rows?.find((row) => row.number === number) ?? {};
@@ -264,7 +264,8 @@ export class Teach {
         correct !== null && `${Math.round(100 * correct)}% right when tested`,
       ].filter(Boolean);
       $("b", item).textContent = share === undefined ? "" : share === null ? "–" : percent(share);
-      $("small", item).textContent = notes.join(" · ") || (uses ? `Marked in ${uses} photo${uses > 1 ? "s" : ""}` : "No strokes yet");
+      const marks = uses ? `Marked in ${uses} photo${uses > 1 ? "s" : ""}` : "No strokes yet";
+      $("small", item).textContent = notes.join(" · ") || (isQuick && uses ? "Testing…" : marks);
     }
     $("#measure").hidden = !isPreview;
     $("#teach-hint").textContent = !rows ? "The result appears once two classes have strokes."
