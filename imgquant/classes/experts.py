@@ -29,7 +29,7 @@ class Design(NamedTuple):
     Attributes:
         levels: How many levels of features it sees; with none, it sees only the colour.
         spacing: As for `Expert`.
-        axes: How many whitened axes it keeps, and `codewords` how many each class gets.
+        axes: How many whitened axes it keeps, and `codewords` the least that each class gets.
         shrinkage: What is added to a standardised feature's variance within the classes. It is
             multiplied by `growth` at each level, as strokes hold fewer independent coarse samples.
     """
@@ -43,6 +43,7 @@ class Design(NamedTuple):
 
 
 MAX_SPACING = 4
+_CODEBOOK_CLASSES = 6  # Fewer classes than this share as many codewords, at the same cost.
 _PENALTY = 1e-3
 _LEAST_SPREAD = 0.01  # Of a feature. A flatter one would be all noise if it were standardised.
 
@@ -84,7 +85,8 @@ class Expert:
         axes = discriminants(within + np.diag(shrinkage), covariance(standard))[: design.axes]
         whitening = (axes / spreads).astype(np.float32)
         points = Factor((features - origin).T).after(whitening).T
-        codewords, _ = codebooks(points, classes, design.codewords, seed)
+        size = max(design.codewords, _CODEBOOK_CLASSES * design.codewords // len(priors))
+        codewords, _ = codebooks(points, classes, size, seed)
 
         tiles = Factor(features.T).tiles
         codes = aligned(len(tiles), len(axes) + 1 + len(codewords), LANES)

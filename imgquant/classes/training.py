@@ -18,8 +18,8 @@ from imgquant.classes.experts import Design, Expert
 from imgquant.classes.features import feature_levels
 
 _COLOR = Design(levels=0, spacing=1, axes=6, codewords=4, shrinkage=0.02, growth=1)
-_NEAR = Design(levels=3, spacing=2, axes=20, codewords=12, shrinkage=0.1, growth=2)
-_WIDE = Design(levels=6, spacing=4, axes=24, codewords=8, shrinkage=0.2, growth=1.5)
+_NEAR = Design(levels=3, spacing=2, axes=33, codewords=12, shrinkage=0.2, growth=1)
+_WIDE = Design(levels=6, spacing=4, axes=40, codewords=8, shrinkage=0.2, growth=1.5)
 # The share of the worst class that colour gets wrong: from where context counts, and counts fully.
 _COLOR_ERRORS = 0.005, 0.03
 _LEAST_SHARE = 0.02  # Added to each class's share, so that a rare class can still be found.
