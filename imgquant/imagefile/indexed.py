@@ -36,7 +36,7 @@ def encode_patches(
 
     def at_depth(depth: int) -> bytes:
         def deflate(frame: int, _: int) -> bytes:
-            lines = _lines(numbers[patches[frame].indices], depth)
+            lines = packed_lines(numbers[patches[frame].indices], depth)
             return bytes(imagecodecs.deflate_encode(cast(bytes, lines.ravel().data), level=level))
 
         streams = map_chunks(deflate, len(patches), 1)
@@ -62,6 +62,11 @@ def encode_streams(
     if alphas := palette[:, 3].tobytes().rstrip(b"\xff"):
         chunks.append((b"tRNS", alphas))
     chunks += _frames(patches, streams, timing) if timing else [(b"IDAT", streams[0])]
+    return join_chunks(chunks)
+
+
+def join_chunks(chunks: Sequence[Chunk]) -> bytes:
+    """The PNG file that has these chunks, and then its end."""
     parts = [png.MAGIC]
     for kind, body in [*chunks, (b"IEND", b"")]:
         parts += [len(body).to_bytes(4), kind, body, zlib.crc32(body, zlib.crc32(kind)).to_bytes(4)]
@@ -84,7 +89,7 @@ def _frames(patches: Sequence[Patch], streams: Sequence[bytes], timing: Timing) 
     return chunks
 
 
-def _lines(indices: Array, depth: int) -> Array:
+def packed_lines(indices: Array, depth: int) -> Array:
     """The unfiltered rows of a PNG, each after its filter byte."""
     per_byte = 8 // depth
     lines = np.zeros((len(indices), 1 + -(-indices.shape[1] // per_byte)), np.uint8)

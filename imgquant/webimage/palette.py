@@ -16,8 +16,8 @@ from imgquant.webimage.space import ALPHA, ALPHA_SCALE, AXES, CLEAR, OPAQUE, emb
 
 # A rough fit to a few pixels shows where the errors are. The real one is to a sample from a much
 # larger pool, drawn mostly from there and from small clusters, so that no rare colour is missed.
-_ROUGH_SAMPLES, _SAMPLES = 1 << 14, 1 << 15
-_LEAST_POOL, _MOST_POOL, _PIXELS_PER_POOLED = 1 << 17, 1 << 19, 8
+_ROUGH_SAMPLES, _SAMPLES = 1 << 13, 1 << 15
+_LEAST_POOL, _MOST_POOL, _PIXELS_PER_POOLED = 1 << 16, 1 << 19, 8
 _NEARLY_OPAQUE = 252 << 24
 _OPAQUE_GAP = 60.0  # Keeps opaque colours out of the clusters of translucent ones.
 # Lightness mixes unseen from two nearby entries, but hue does so poorly: it gets finer steps.
@@ -124,9 +124,10 @@ class PaletteFit:
         self, problem: Problem, colors: Array, weights: Array
     ) -> tuple[Array, Array]:
         """Some of the pool's `colors` (n,), with weights that stand for all its `weights` (n,)."""
+        size = _ROUGH_SAMPLES
         if self.source.is_graphic:  # Its colours repeat, so the rough fit can often see them all.
-            colors, weights = _totals(colors, weights)
-        few = slice(None, None, len(colors) // _ROUGH_SAMPLES + 1)
+            (colors, weights), size = _totals(colors, weights), _SAMPLES
+        few = slice(None, None, len(colors) // size + 1)
         rough = self._fit(problem, colors[few], weights[few])
         labels, errors = nearest(self._points(colors), rough.centers)
         excess = 1 + errors / max(np.average(errors, weights=weights), 1e-9)

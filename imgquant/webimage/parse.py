@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgquant._kernels.lanes import (
-    LANES,
-)
+from imgquant._kernels.lanes import LANES
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.imagefile.deflate import (
@@ -23,10 +21,7 @@ from imgquant.webimage.palette import Palette
 from imgquant.webimage.paths import FAR, Search, new_stripe, parse_band
 from imgquant.webimage.source import Source
 from imgquant.webimage.space import AXES, OPAQUE, embed
-from imgquant.webimage.targets import (
-    bands,
-    diffusion_for,
-)
+from imgquant.webimage.targets import bands, diffusion_for
 
 
 class _Effort(NamedTuple):
@@ -46,9 +41,10 @@ class _Effort(NamedTuple):
 
 
 _NEAREST_GROUPS = ((1, -16), (2, -16), (0, -32))
-_PHOTO = _Effort((*_NEAREST_GROUPS, (1, -48), (1, 16), (3, -16), (4, -16)), 2, 0, 8.0)
-_GRAPHIC = _PHOTO._replace(chain=16)  # Letters and icons recur far apart.
-_LARGE_PHOTO = _Effort(_NEAREST_GROUPS, 1, 0, 0.0)  # 5% more bytes, in two thirds of the time.
+_PHOTO = _Effort((*_NEAREST_GROUPS, (1, -48), (1, 16)), 1, 0, 8.0)
+# Letters and icons recur far apart.
+_GRAPHIC = _Effort((*_PHOTO.groups, (3, -16), (4, -16)), 2, 16, 8.0)
+_LARGE_PHOTO = _Effort(_NEAREST_GROUPS, 1, 0, 0.0)  # A few percent more bytes, for far less work.
 _LARGE_GRAPHIC = _GRAPHIC._replace(groups=_NEAREST_GROUPS)
 _LARGE_PIXELS = 1 << 21
 _PIXELS_PER_STRIPE = 1 << 20  # Stripes are parsed apart, on threads, and share no matches.

@@ -63,6 +63,7 @@ class Search(NamedTuple):
         vectors: (k, AXES) of the palette; `planes` is the same by axis, flat and padded to LANES.
         groups: (g, 2) of LANES places to copy from: so many rows up, and so far to the right.
         group_bits: (g, LANES) the bits of each of those distances.
+        periods, chain, lag: As in the effort that `parse` chooses.
     """
 
     vectors: Array
@@ -105,6 +106,7 @@ class _Row(NamedTuple):
         costs: (W + 1,) of the best path to each node, whose last step is the token in `steps`.
         expected: (W + 1,) what `recent` leads one to expect of `costs`.
         is_laid: (W + 1,) whether a node is on the path that the stripe holds at present.
+        trail: (W + 1,) scratch space for the nodes of a path.
         by_length: (2, MAX_MATCH, LANES) for each length and lane, the least cost and its group.
     """
 
