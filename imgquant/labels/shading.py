@@ -20,9 +20,10 @@ _DEVIATIONS = 4.0  # Fewer would find paler specimens, and more specks in noise.
 # limits the specimens must stand out if it is uneven, or more than that.
 _MOST_TINT, _EVEN, _UNEVEN = 0.016, 0.036, 0.16
 _STANDING_OUT, _STANDING_FAR_OUT = 2.5, 3.5
-# A ground that is mottled in both shade and tint, like a wall or a lawn, is scenery unless it holds
-# nearly all of the rim, or the specimens stand out by this many times the limits.
-_MOTTLED_SHADE, _MOTTLED_TINT, _SURROUNDING_SHARE, _STANDING_ALONE = 0.0065, 0.0033, 0.88, 9.0
+# A ground that is mottled in both shade and tint, like a wall or a lawn, is scenery unless that is
+# slight and it holds nearly all of the rim, or the specimens stand out by so many times the limits.
+_MOTTLED_SHADE, _MOTTLED_TINT, _COARSELY_MOTTLED = 0.0065, 0.0033, 0.025
+_LEAST_MOTTLED_SHARE, _SURROUNDING_SHARE, _STANDING_ALONE = 0.6, 0.88, 9.0
 _LEAST_REST = 0.1  # If less than this is not ground, it may be mostly the ground's own flaws.
 
 _RIM_WIDTH = 0.03  # Of the longer side: enough to see past the dark frame that a scanner leaves.
@@ -122,10 +123,10 @@ def _lit_ground(planes: Array, counted: Array, rim: Array) -> tuple[Array, Limit
     typical = np.median(values, axis=1)
     direction = typical.clip(min=0) + np.float32(0.05)  # Black has no direction of its own.
     direction /= np.linalg.norm(direction)
-    # The median suits a crowded rim, and the plain fit a steeply shaded one.
-    starts = values - typical[:, None], values - _surface(_fit(known, values), known)
+    # A plane suits a crowded rim, as it cannot bend to the specimens, and the plain fit a lamp.
+    starts = _plane_gaps(known[:3], values), values - _surface(_fit(known, values), known)
     fits = [_trimmed_fit(known, values, gaps) for gaps in starts]
-    crowded, steep = (np.median(np.linalg.norm(gaps, axis=0)) for _, gaps in fits)
+    crowded, steep = (_median_length(gaps) for _, gaps in fits)
     weights, gaps = fits[int(steep < _STEEP_FIT_GAIN * crowded)]
     limits = noise_limits(gaps, direction)
 
@@ -140,6 +141,19 @@ def _lit_ground(planes: Array, counted: Array, rim: Array) -> tuple[Array, Limit
         if (own := noise_limits(gaps, direction)).shade < limits.shade:
             limits = own
     return _surface(weights, terms), limits
+
+
+def _plane_gaps(terms: Array, values: Array) -> Array:
+    """From the plane (1, y, x) near most `values` (C, n), though a ruler may fill a whole side."""
+    starts = [values - np.median(values, axis=1, keepdims=True)]
+    for place in (terms[1], -terms[1], terms[2], -terms[2]):
+        kept = place <= np.quantile(place, _LEAST_RIM_SHARE)
+        starts.append(values - _surface(_fit(terms[:, kept], values[:, kept]), terms))
+    return _trimmed_fit(terms, values, min(starts, key=_median_length))[1]
+
+
+def _median_length(gaps: Array) -> float:
+    return float(np.median(np.linalg.norm(gaps, axis=0)))
 
 
 def _trimmed_fit(terms: Array, values: Array, gaps: Array) -> tuple[Array, Array]:
@@ -167,8 +181,9 @@ def _is_plain(gaps: Array, is_lit: Array, rest: Array, limits: Limits, rim_share
         return False
     contrast = float(np.median(limits.excess(_some(gaps, rest)))) ** 0.5 if rest.any() else 0.0
     shade, tint = (_deviation(part) / bands for part in split_gaps(smoothed, limits.direction))
-    if shade > _MOTTLED_SHADE and tint > _MOTTLED_TINT and rim_share < _SURROUNDING_SHARE:
-        return contrast > _STANDING_ALONE
+    is_mottled = shade > _MOTTLED_SHADE and tint > _MOTTLED_TINT
+    if is_mottled and (rim_share < _SURROUNDING_SHARE or shade > _COARSELY_MOTTLED):
+        return contrast > _STANDING_ALONE and rim_share > _LEAST_MOTTLED_SHARE
     unevenness = blotches.shade / bands
     is_bare = rest.sum() <= _LEAST_REST * is_lit.sum()
     if unevenness <= (_UNEVEN if is_bare else _EVEN):
@@ -231,7 +246,7 @@ def _fit(terms: Array, values: Array) -> Array:
     """The weights (6, C) of the quadratic `terms` (6, n) that come nearest to `values` (C, n)."""
     terms = terms.astype(np.float64)
     # Where the cells leave the surface open, as one side of the image does, prefer a flat one.
-    stiffness = np.diag([0, 1, 1, 1, 1, 1]) * 1e-3 * terms.shape[1]
+    stiffness = np.diag(np.arange(len(terms)) > 0) * 1e-3 * terms.shape[1]
     normal = np.einsum("in,jn->ij", terms, terms) + stiffness
     return np.linalg.solve(normal, np.einsum("in,cn->ic", terms, values)).astype(np.float32)
 
