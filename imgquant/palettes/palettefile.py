@@ -31,7 +31,19 @@ class HasModel(Protocol):
     def model(self) -> Palette: ...
 
 
-PaletteLike: TypeAlias = Palette | HasModel | PathLike | Sequence[Color] | Array
+@runtime_checkable
+class HasColors(Protocol):
+    """The result of `regions` or `classify`, whose labels come from no rule of colour."""
+
+    @property
+    def palette(self) -> Array: ...
+    @property
+    def names(self) -> list[str]: ...
+    @property
+    def look(self) -> Look: ...
+
+
+PaletteLike: TypeAlias = Palette | HasModel | HasColors | PathLike | Sequence[Color] | Array
 
 FORMAT_VERSION = 2  # It adds `bands`, `white` and `gains`. A palette with none is written as 1.
 SUFFIXES = (".json", *SWATCH_SUFFIXES)
@@ -44,6 +56,8 @@ def as_palette(source: PaletteLike) -> Palette:
         return source
     if isinstance(source, HasModel):
         return source.model
+    if isinstance(source, HasColors):
+        return Palette.of(source.palette, source.names, look=source.look)
     if known := rule_behind(source):
         return known
     if isinstance(source, str) and not names_a_file(source):

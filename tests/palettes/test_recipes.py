@@ -99,3 +99,10 @@ def test_a_results_colours_are_only_colours_once_changed(photo):
     assert is_taken_as_it_stands(colors)
     assert is_taken_as_it_stands(iq.segment(photo, 8, spatial=0.5).palette)
     assert is_taken_as_it_stands(iq.segment(photo, 8, smooth=3).palette)
+
+
+def test_regions_lend_their_colours(photo, tmp_path):
+    found = iq.regions(photo, 5)
+    iq.save_palette(found, tmp_path / "regions.gpl")
+    assert iq.read_palette(tmp_path / "regions.gpl").hex == found.hex
+    assert iq.segment(photo, palette=found).hex == found.hex
