@@ -15,6 +15,12 @@ Color: TypeAlias = str | Sequence[int]
 # The distance from black to white in each perceptual space.
 LIGHTNESS_RANGE = {"lab": 100.0, "oklab": 1.0}
 
+# Okabe and Ito's eight, which colour-blind readers can tell apart, then wine, lime, violet and tan.
+DISTINCT_COLORS = (
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555",
+    "#882255", "#8fd744", "#8a4fff", "#c9b18a",
+)  # fmt: skip
+
 _LUMA = np.array([0.299, 0.587, 0.114])
 _TO_XYZ = np.array(
     [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]

@@ -9,16 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from imgquant._types import Array
-from imgquant.classes.experts import Expert
 from imgquant.classes.features import Features
 from imgquant.classes.labelling import Labeller
+from imgquant.classes.training import Training
 
 MOST_TRIAL_PHOTOS = 3
 _DETAILS = 0.003, 0.02, 0.08, 0.3
+# A pixel's own scores were fitted to these very strokes. So each detail must save some of them: this
+# much of the share by which those scores do better here than on strokes that were held back.
+_PRICES = np.array([0, 0.04, 0.2, 0.3])
+_LEAST_OPTIMISM = 0.02
 _COLOR_DETAIL = (
     0.03  # The least where colour alone is enough, so that small spots keep their class.
 )
-_TOLERANCE = 0.015  # The share of the strokes that more smoothing may cost.
 _WINDOW = 256
 _MOST_PIXELS = 300_000  # That are labelled for the trial, in all. More is slower, and no surer.
 
@@ -31,9 +34,10 @@ class Trial(NamedTuple):
     classes: Array
 
 
-def choose_detail(trials: Sequence[Trial], experts: tuple[Expert, ...], by_color: float) -> float:
+def choose_detail(trials: Sequence[Trial], training: Training) -> float:
     """The weight of a pixel's own scores against its neighbours' votes."""
-    count = len(experts[0].weights)
+    experts, confusion, by_color = training
+    count = len(confusion)
     right, tested = np.zeros((len(_DETAILS), count)), np.zeros(count)
     for features, places, classes in trials:
         labeller, budget = Labeller(features, experts, 1), _MOST_PIXELS / len(trials)
@@ -48,7 +52,9 @@ def choose_detail(trials: Sequence[Trial], experts: tuple[Expert, ...], by_color
             if (budget := budget - labels[0].size) <= 0:
                 break
     kept = (right[:, tested > 0] / tested[tested > 0]).mean(axis=1)
-    return max(_DETAILS[int(np.argmax(kept >= kept.max() - _TOLERANCE))], by_color * _COLOR_DETAIL)
+    held_back = (confusion.diagonal() / confusion.sum(axis=1).clip(1))[tested > 0].mean()
+    prices = _PRICES * max(kept.max() - held_back, _LEAST_OPTIMISM)
+    return max(_DETAILS[int(np.argmax(kept - prices))], by_color * _COLOR_DETAIL)
 
 
 def _windows(places: Array, classes: Array) -> Iterator[Array]:

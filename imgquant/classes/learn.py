@@ -107,7 +107,7 @@ def learn_classes(
     return Classes(
         numbers, names, class_colors(painted, len(numbers)), background,
         Report(names, marked, training.confusion), photos[0].kind, options.bands, light, mixing,
-        training.experts, choose_detail(trials, training.experts, training.by_color),
+        training.experts, choose_detail(trials, training),
     )  # fmt: skip
 
 

@@ -22,7 +22,6 @@ QUANTILES = 16
 MAX_VALUE = 1e100  # Whose square, summed, is still finite.
 _SAMPLES = 3072
 _COLORS_PER_CLASS = 4
-_SHARE_POWER = 1.5  # Sharing out by colour makes classes seem more even than they are.
 _EXPOSURES = 1.0, 0.83, 1.2, 0.69, 1.44  # Where the search starts.
 _FIRST_ROUNDS, _LAST_ROUNDS = 2, 12
 _MAX_EXPOSURE, _MAX_CAST = 1.7, 1.2  # Beyond these, it is more likely another subject.
@@ -117,8 +116,7 @@ class Light:
         )
         weights = 1 / np.bincount(classes)[classes]
         amounts = np.bincount(found, minlength=count)[taught] / np.bincount(taught, weights)[taught]
-        shares = np.bincount(classes, weights * amounts) ** _SHARE_POWER
-        return shares / (shares.sum() or 1.0)
+        return np.bincount(classes, weights * amounts) / len(pixels)
 
     def correction(self, pixels: Array) -> Correction:
         """For the photo of which `pixels` (n, bands) are a sample."""

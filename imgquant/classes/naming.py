@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from imgquant._types import Array
-from imgquant.color import parse_color, to_hex
+from imgquant.color import DISTINCT_COLORS, parse_color, to_hex
 from imgquant.errors import ImgquantError
 from imgquant.options.classes import checked_name
 
@@ -18,11 +18,11 @@ def class_colors(painted: Array | None, count: int) -> tuple[str, ...]:
     """The strokes' own colours (k, 3), if they have distinct ones, or else false colours."""
     if painted is not None and len(np.unique(painted, axis=0)) == count:
         return tuple(map(to_hex, painted))
-    # Hues a golden angle apart, at three brightnesses, stay distinct however many there are.
-    shades = [
-        hsv_to_rgb(0.382 * row % 1, 0.75, (0.95, 0.7, 0.45)[row // 8 % 3]) for row in range(count)
-    ]
-    return tuple(to_hex([round(255 * level) for level in shade]) for shade in shades)
+    # Beyond the list, hues a golden angle apart, at three brightnesses, stay distinct.
+    rows = range(len(DISTINCT_COLORS), count)
+    shades = [hsv_to_rgb(0.382 * row % 1, 0.75, (0.95, 0.7, 0.45)[row // 8 % 3]) for row in rows]
+    more = [to_hex([round(255 * level) for level in shade]) for shade in shades]
+    return (*DISTINCT_COLORS, *more)[:count]
 
 
 def class_names(entries: Sequence[str], numbers: Sequence[int], painted: Array) -> tuple[str, ...]:

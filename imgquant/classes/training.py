@@ -23,6 +23,8 @@ _WIDE = Design(levels=6, spacing=4, axes=40, codewords=8, shrinkage=0.2, growth=
 # The share of the worst class that colour gets wrong: from where context counts, and counts fully.
 _COLOR_ERRORS = 0.005, 0.03
 _LEAST_SHARE = 0.02  # Added to each class's share, so that a rare class can still be found.
+# Context is needed where classes overlap, and there a full prior would count too few of the rarer.
+_CONTEXT_PRIOR = 0.5
 _FOLDS = 3
 _MOST_PER_FOLD = 256  # Of each class, so that the three folds take about as long as the real fit.
 
@@ -89,6 +91,7 @@ class Trainer:
         levels = feature_levels(self.channels)
         levels = levels[: np.count_nonzero(levels < design.levels) or self.channels]
         features, priors = self.features[taught, : len(levels)], np.log(self.shares + _LEAST_SHARE)
+        priors *= _CONTEXT_PRIOR if design.levels else 1
         return Expert.fit(features, levels, self.classes[taught], priors, design, self.seed)
 
     def _confusion(self, scores: Array) -> Array:

@@ -3,12 +3,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from skimage import data
 from specimens import leaf, strokes, textures
 
 from imgquant.classes.classesfile import read_classes
 from imgquant.classes.classify import classify
 from imgquant.classes.learn import learn
 from imgquant.errors import ImgquantError
+from imgquant.imagefile.read import read_image
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 
@@ -26,6 +28,18 @@ def test_a_saved_file_gives_the_same_labels_and_bytes(classes, tmp_path):
     assert (again.names, again.numbers, again.background) == (classes.names, (3, 6), 6)
     assert str(again.report) == str(classes.report)
     assert np.array_equal(classify(image, path).labels, classify(image, classes).labels)
+
+
+def test_a_file_of_version_1_still_gives_its_labels():
+    stored = read_classes(GOLDEN / "classes-v1.json")
+    assert (stored.numbers, stored.names, stored.background) == (
+        (1, 4, 9),
+        ("eye", "fur", "nose"),
+        4,
+    )
+    image = (data.chelsea()[::2, ::2] * [0.9, 0.8, 0.75]).astype(np.uint8)
+    changed = classify(image, stored).labels != read_image(GOLDEN / "classes-v1.labels.png")
+    assert changed.sum() <= 5  # Another processor may round a tie the other way.
 
 
 def test_names_colours_and_background_may_be_edited(classes):
@@ -50,11 +64,11 @@ def test_other_files_are_refused(classes, change, message):
 
 
 @pytest.mark.parametrize(
-    "data", [b"", b"\x80\x04pickle", b'{"format": "imgq', b"[{}]", b"{" * 10**5]
+    "content", [b"", b"\x80\x04pickle", b'{"format": "imgq', b"[{}]", b"{" * 10**5]
 )
-def test_what_is_not_a_whole_file_is_refused(data):
+def test_what_is_not_a_whole_file_is_refused(content):
     with pytest.raises(ImgquantError, match="classes file"):
-        read_classes(data)
+        read_classes(content)
 
 
 def parts(node):
