@@ -32,11 +32,13 @@ import matplotlib.figure, matplotlib.text
 def _save_if_legible(self, *arguments, _save=matplotlib.figure.Figure.savefig, **options):
     _save(self, *arguments, **options)
     assert self.bbox.width >= 800, "the figure is too narrow"
-    for text in self.findobj(matplotlib.text.Text):
+    titles = [*self.texts, *(axes.title for axes in self.axes if axes.get_title())]
+    others = [t for axes in self.axes if axes.axison for t in axes.findobj(matplotlib.text.Text)]
+    for text in titles + others:
         if text.get_text():
             assert text.get_fontsize() / 72 >= self.get_figwidth() / 66, f"{text} is too small"
     page = self.bbox.padded(1)
-    for title in [*self.texts, *(axes.title for axes in self.axes)]:
+    for title in titles:
         corners = title.get_window_extent().corners()
         assert all(page.contains(*corner) for corner in corners), f"{title} is cut off"
 

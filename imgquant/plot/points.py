@@ -72,8 +72,8 @@ def clusterings(
         if isinstance(given, np.ndarray):  # Its rows would be taken for the parts.
             raise ImgquantError(f"panel {name!r} must be a tuple, such as (points,)")
         parts = listed(f"panel {name!r}", given, least=1, most=3)
-        points, labels, centers = (*parts, None, None)[:3]
-        clusters(points, labels, centers, axes).set_title(name)
+        labels, centers = (*parts[1:], None, None)[:2]
+        clusters(parts[0], labels, centers, axes).set_title(name)
     if instance("title", title, str):
         canvas.suptitle(title, fontsize=14, fontweight="bold")
         canvas.set_figheight(canvas.get_figheight() + 0.3)
