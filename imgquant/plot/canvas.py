@@ -6,15 +6,12 @@ from typing import Any
 import matplotlib.figure
 from matplotlib.axes import Axes
 
+from imgquant.color import DISTINCT_COLORS
 from imgquant.errors import real_number, whole_number
 from imgquant.imagefile.notes import signature
 from imgquant.plot.checks import instance, listed
 
-# Okabe and Ito's eight, which colour-blind readers can tell apart, then wine, lime, violet and tan.
-COLORS = (
-    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555",
-    "#882255", "#8fd744", "#8a4fff", "#c9b18a",
-)  # fmt: skip
+COLORS = DISTINCT_COLORS
 # Seven against twelve, so that a colour comes round again with another marker.
 MARKERS = ("o", "^", "s", "D", "v", "P", "p")
 # Text has its size in points, so a figure of few inches at many dots an inch has large text. One
