@@ -260,14 +260,16 @@ export class Teach {
       const { share, area, unit, correct = null } = rows?.find((row) => row.number === number) ?? {};
       const uses = this.#lesson.uses[number];
       const notes = [
+        share === null && "Background",
         area !== undefined && formatArea(area, unit),
-        correct !== null && `${Math.round(100 * correct)}% right when tested`,
+        share !== null && correct !== null && `${Math.round(100 * correct)}% right when tested`,
       ].filter(Boolean);
-      $("b", item).textContent = share === undefined ? "" : share === null ? "–" : percent(share);
+      $("b", item).textContent = share === undefined || share === null ? "" : percent(share);
       const marks = uses ? `Marked in ${uses} photo${uses > 1 ? "s" : ""}` : "No strokes yet";
       $("small", item).textContent = notes.join(" · ") || (isQuick && uses ? "Testing…" : marks);
     }
     $("#measure").hidden = !isPreview;
+    $("#teach-hint").hidden = !this.result.reply;
     $("#teach-hint").textContent = !rows ? "The result appears once two classes have strokes."
       : isPreview ? "This is a preview, so it has no shares or areas."
       : "Shares and areas are of the full image. Paint over any mistake to correct it.";
