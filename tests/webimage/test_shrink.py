@@ -146,12 +146,13 @@ def test_text_stays_crisp(page):
     assert np.abs(shown(shrink(page).data) - page.astype(int))[40:, :165].max() <= 16
 
 
-def test_a_sky_neither_bands_nor_streaks(photo, rng):
-    ramp = np.linspace(0, 1, 120)[:, None, None]
-    sky = (70, 120, 200) + ramp * (110, 80, 30) + rng.normal(0, 0.7, (120, 151, 3))
-    image = np.vstack([sky.round().astype(np.uint8), photo])
-    gaps = (shown(shrink(image).data) - image.astype(float))[:120].mean(axis=2)
-    assert np.abs(uniform_filter(gaps, (1, 24))).mean() < 0.5
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_sky_of_few_colours_neither_bands_nor_streaks(rng, axis):
+    sky = np.linspace(100, 196, 240)[:, None] + rng.normal(0, 0.7, (240, 240))
+    image = sky.swapaxes(0, axis).round().astype(np.uint8)
+    gaps = shown(shrink(image, 85, colors=8).data, "L") - image.astype(float)
+    # Bands 12 levels apart are 3 off on average, however far one looks along them.
+    assert np.abs(uniform_filter(gaps, (2, 24) if axis == 0 else (24, 2))).mean() < 2
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 5, 17, 256])
