@@ -387,3 +387,10 @@ def test_premultiplied_heic():
     heic = pillow_heif.from_bytes("RGBa", (64, 64), bytes([100, 50, 25, 128]) * 64 * 64)
     heic.save(stream := io.BytesIO(), quality=-1, chroma=444)
     np.testing.assert_allclose(iq.read_image(stream.getvalue())[0, 0], [199, 100, 50, 128], atol=3)
+
+
+def test_a_progressive_jpeg_that_is_cut_between_scans_is_refused(photo):
+    Image.fromarray(photo).save(stream := io.BytesIO(), "jpeg", progressive=True)
+    data = stream.getvalue()
+    with pytest.raises(iq.ImgquantError, match="truncated"):
+        iq.read_image(data[: data.rindex(b"\xff\xc4")])  # The last scan's table starts here.

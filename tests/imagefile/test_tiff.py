@@ -310,3 +310,61 @@ def test_mask_pages_after_named_axes_leave_pixels_out(axes, masks):
     assert len(frames) == (1 if axes == "CYX" else 5)
     for number, frame in enumerate(frames):
         assert np.array_equal(frame.alpha > 0, is_data[number % masks])
+
+
+@pytest.mark.parametrize(("dtype", "counted"), [(np.uint8, [0, 1, 1]), (np.uint16, [0, 0, 1])])
+def test_no_data_in_one_band_leaves_out_only_deep_pixels(dtype, counted):
+    top = np.iinfo(dtype).max
+    pixels = np.array([[[top] * 3, [top, 9, 9], [9, 9, 9]]], dtype)
+    picture = as_picture(tiff(pixels, photometric="rgb", extratags=no_data(str(top))))
+    assert (picture.alpha[0] > 0).tolist() == counted
+    with pytest.raises(iq.ImgquantError, match="no band 4"):  # That alpha is not in the file.
+        picture.with_bands([1, 4])
+
+
+def test_a_no_data_value_does_not_pass_for_white():
+    data = tiff(np.array([[65535, 0, 4095]], np.uint16), extratags=no_data("65535"))
+    assert iq.segment(data, 2).hex == ["#000000", "#ffffff"]
+
+
+def test_the_gaps_in_a_float_map_are_marked_for_map_programs():
+    tags = geo_tags({1024: 1, 3072: 32618}) + no_data("-9999")
+    written = encode_image(as_picture(tiff(np.float32([[1, -9999]]), extratags=tags)), ".tif")
+    assert tifffile.TiffFile(io.BytesIO(written)).pages[0].tags["GDAL_NODATA"].value == "nan"
+
+
+def test_a_map_in_degrees_has_no_pixel_size_whatever_its_unit_of_length():
+    tags = geo_tags({1024: 2, 3076: 9001})
+    assert as_picture(tiff(np.ones((2, 2), np.uint8), extratags=tags)).metadata.pixel_size is None
+
+
+def test_a_rotated_maps_pixels_keep_their_size():
+    matrix = (6.0, 4, 0, 0, 8, -3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1)
+    tags = [geo_tags({1024: 1, 3072: 32618})[-1], (34264, "d", 16, matrix, True)]
+    picture = as_picture(tiff(np.ones((2, 2), np.uint8), extratags=tags))
+    assert picture.metadata.pixel_size == PixelSize(10, 5, "m")
+
+
+def test_the_spacing_of_slices_is_in_the_unit_of_the_pixels():
+    metadata = {"axes": "ZYX", "unit": "nm", "zunit": "um", "spacing": 2}
+    data = tiff(np.ones((5, 6, 8), np.uint8), imagej=True, resolution=(1, 1), metadata=metadata)
+    assert as_picture(data).metadata.stack.spacing == pytest.approx(2000)
+
+
+def test_a_quarter_turn_swaps_the_sides_of_a_pixel():
+    options = {"imagej": True, "resolution": (1, 0.5), "metadata": {"unit": "um"}}
+    data = tiff(np.ones((6, 8), np.uint8), extratags=[(274, "H", 1, 6, True)], **options)
+    assert as_picture(data).metadata.pixel_size == PixelSize(2, 1, "um")
+
+
+def test_a_slides_label_is_no_frame():
+    with tifffile.TiffWriter(stream := io.BytesIO(), ome=True) as writer:
+        writer.write(np.ones((6, 8), np.uint8), metadata={"Name": "Tissue"})
+        writer.write(np.ones((5, 5), np.uint8), metadata={"Name": "Label"})
+    assert [picture.pixels.shape for picture in pictures(stream.getvalue())] == [(6, 8)]
+
+
+def test_a_dng_is_known_by_its_version_alone():
+    data = tiff(np.ones((6, 8, 3), np.uint8), extratags=[(50706, "B", 4, (1, 4, 0, 0), True)])
+    with pytest.raises(iq.ImgquantError, match="camera raw"):
+        pictures(data)
