@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from imgquant.codec.container import read_ivq
+from imgquant.codec.container import Container, read_ivq
 from imgquant.codec.info import info as read_info
 from imgquant.errors import UsageError, as_usage
 from imgquant.fingerprint import fingerprint
@@ -94,12 +94,15 @@ def _decompress_file(target: Target) -> Outcome[Report]:
     from imgquant.codec.decompress import decode_picture
 
     data = read_ivq(target.input.source)
-    path, note = target.output(".decoded", ".png"), fingerprint(data)
+    is_map = bool(Container.parse(data).metadata.georeference)
+    path, note = target.output(".decoded", ".tif" if is_map else ".png"), fingerprint(data)
     if not (skipped := target.is_done(path, note)):
         target.check(path, note)
         target.write(path, encode_image(decode_picture(data), path.suffix, note), note)
     report = Report(input=target.input.name, output=target.shown(path), skipped=skipped)
-    return outcome_of(target.input.name, [report])
+    is_lost = is_map and path.suffix.lower() == ".png"
+    remarks = ["only a TIFF keeps its place on the map"] if is_lost else []
+    return outcome_of(target.input.name, [report], remarks)
 
 
 def _describe(target: Target) -> Outcome[InfoReport]:

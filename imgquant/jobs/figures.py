@@ -41,11 +41,9 @@ def _painted(result: LabelledImage, span: tuple[float, float] | None) -> Array:
 
 def _with_gaps(picture: Picture) -> Picture:
     """Floats that are no data are transparent, as such integers are, and not black."""
-    if (
-        picture.pixels.dtype.kind != "f"
-        or (is_data := np.isfinite(picture.color).all(axis=2)).all()
-    ):
+    if picture.pixels.dtype.kind != "f" or np.isfinite(picture.color).all():
         return picture
+    is_data = np.asarray(np.isfinite(picture.color).all(axis=2))
     alpha = is_data if picture.alpha is None else is_data * picture.alpha
     return replace(picture, pixels=with_alpha(picture.color, alpha))
 

@@ -197,3 +197,13 @@ def test_a_printed_table_shows_only_the_first_of_many_bands(cli):
     planes = np.arange(1000, 1020, dtype=np.uint16).repeat(48).reshape(20, 6, 8)
     tifffile.imwrite("a.tif", planes, imagej=True, metadata={"axes": "CYX"})
     assert "1006, 1007 and 12 more)" in cli("segment", "a.tif", "-k", 1).stdout
+
+
+def test_a_compressed_map_comes_back_on_the_map(cli, photo):
+    scale = (30.0, 20.0, 0.0)
+    tifffile.imwrite("m.tif", photo, extratags=[(33550, "d", 3, scale, True)])
+    cli("compress", "m.tif")
+    cli("decompress", "m.ivq")
+    with tifffile.TiffFile("m.decoded.tif") as file:
+        assert file.pages[0].tags[33550].value == scale
+    assert "only a TIFF" in cli("decompress", "m.ivq", "-o", "m.png").stderr

@@ -6,6 +6,7 @@ import tifffile
 from PIL import Image
 
 import imgquant as iq
+from imgquant.imagefile.display import to_display
 from imgquant.imagefile.metadata import Metadata, PixelSize, Stack, length_unit
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import as_picture, open_frames
@@ -324,7 +325,7 @@ def test_no_data_in_one_band_leaves_out_only_deep_pixels(dtype, counted):
 
 def test_a_no_data_value_does_not_pass_for_white():
     data = tiff(np.array([[65535, 0, 4095]], np.uint16), extratags=no_data("65535"))
-    assert iq.segment(data, 2).hex == ["#000000", "#ffffff"]
+    assert to_display(as_picture(data))[0, 2].tolist() == [255] * 4
 
 
 def test_the_gaps_in_a_float_map_are_marked_for_map_programs():
