@@ -15,8 +15,8 @@ from imgquant.classes.training import Training
 
 MOST_TRIAL_PHOTOS = 3
 _DETAILS = 0.003, 0.02, 0.08, 0.3
-# A pixel's own scores were fitted to these very strokes. So each detail must save some of them: this
-# much of the share by which those scores do better here than on strokes that were held back.
+# A pixel's own scores were fitted to these very strokes. So each detail must save some of them:
+# this much of the share by which those scores do better here than on strokes that were held back.
 _PRICES = np.array([0, 0.04, 0.2, 0.3])
 _LEAST_OPTIMISM = 0.02
 _COLOR_DETAIL = (

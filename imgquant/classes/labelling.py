@@ -18,7 +18,7 @@ _CELL = 8  # In pixels, and `_RADIUS` in cells: together, how far the guided fil
 _RADIUS = 3
 # In samples. Its arrays should stay in the cache, and every fourth column fill most of its lanes.
 _TILE = 96, 7 * LANES
-_BLOCK_BYTES = 64 << 20  # Of scores. Each block scores a margin too, so larger is quicker.
+_BLOCK_BYTES = 48 << 20  # Of scores. Each block scores a margin too, so larger is quicker.
 
 
 def label_pixels(
