@@ -4,6 +4,7 @@ Every input is made from the one photo given, which should have about 12 MP.
 """
 
 import argparse
+import os
 import shlex
 import shutil
 import subprocess
@@ -11,11 +12,12 @@ import sys
 import tempfile
 import time
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import tifffile
-from common import print_setup, print_table, read_photo
+from common import print_setup, print_table, read_photo, timed
 from PIL import Image, ImageDraw
 
 SEGMENT_OPTIONS = (
@@ -24,15 +26,34 @@ SEGMENT_OPTIONS = (
     "-k 10 --spatial 0.5", "-k 10 --min-size 50", "-k 10 --dither", "-k 10 --mask mask.png",
     "-k 10 --ignore white --tolerance 60", "-k 10 --pin black", "-k 10 --labels", "-k 10 --masks",
     "-k 10 --csv areas.csv", "-k 10 --figure figure.png", "-k 10 --shared",
-    "-k 10 --save-palette palette.json", "--palette palette.json",
+    "-k 10 --save-palette palette.json", "--palette palette.json", "-k 10 --smooth 2",
+    "-k 10 --accents", "-k 4 --palette palette.json", "-k 10 --bands 1,2", "-k 10 --standardize",
+    "-k 10 --overlay", "-k 10 --format tif", "-k 10 --smooth 2 --min-size 40 --format svg",
+    "-k 10 --smooth 2 --min-size 40 --sheet", "-k 10 --min-size 50 --objects objects.csv",
+)  # fmt: skip
+SPECIMEN_COMMANDS = (
+    "segment specimens.jpg -k 1", "segment specimens.jpg -k 1 --background auto",
+    "segment specimens.jpg -k 1 --background auto --objects o.csv --overlay",
+    "segment specimens.jpg -k 1 --background auto --objects o.csv --split",
+    "regions specimens.jpg", "regions specimens.jpg --smooth 2",
+    "learn specimens.jpg -o c.json", "classify specimens.jpg --classes c.json",
+    "classify specimens.jpg --classes c.json --objects o.csv --figure f.png",
+)  # fmt: skip
+FIRST_RUNS = (
+    "segment specimens.jpg -k 10", "segment specimens.jpg -k 8 --smooth 2 --min-size 40 -o a.svg",
+    "segment specimens.jpg -k 1 --background auto --objects o.csv", "regions specimens.jpg",
+    "learn specimens.jpg -o c.json", "classify specimens.jpg --classes c.json",
+    "shrink specimens.jpg", "compress specimens.jpg", "compress specimens.jpg --quality 70",
+    "decompress specimens.ivq",
 )  # fmt: skip
 COMMANDS = {
     "segment -k 10": "segment {} -k 10",
     "regions": "regions {}",
     "compress": "compress {} -o a.ivq",
     "decompress": "decompress a.ivq",
-    "compress --psnr 36": "compress {} --psnr 36 -o b.ivq",
+    "compress --quality 70": "compress {} --quality 70 -o b.ivq",
     "decompress that": "decompress b.ivq",
+    "shrink": "shrink {}",
 }
 # The child reports its own peak: what the system tells a parent includes the parent's.
 CHILD = """
@@ -67,6 +88,42 @@ def by_option(photo: Image.Image) -> None:
         [f"`{o}`", f"{took:.2f} s", f"{took / times['-k 10']:.1f}"] for o, took in times.items()
     )
     print_table(["segment", "Time", "× `-k 10`"], rows)
+
+
+def make_specimens(photo: Image.Image) -> None:
+    """Discs of the photo on paper, with a few strokes on them and on the paper."""
+    mask, strokes = Image.new("L", photo.size), Image.new("L", photo.size)
+    pitch = photo.width // 10
+    for x, y in np.ndindex(9, photo.height // pitch - 1):
+        center = (x + 1) * pitch, (y + 1) * pitch
+        ImageDraw.Draw(mask).circle(center, pitch * 0.4, 255)
+        if x == y:
+            ImageDraw.Draw(strokes).circle(center, pitch * 0.2, None, 1, 5)
+            ImageDraw.Draw(strokes).circle(center, pitch * 0.5, None, 2, 5)
+    dark = photo.point(lambda value: value * 2 // 3)
+    Image.composite(dark, Image.new("RGB", photo.size, "#f0eee8"), mask).save("specimens.jpg")
+    strokes.save("specimens.examples.png")
+
+
+def by_measure(photo: Image.Image) -> None:
+    cells = []
+    for size in (photo.resize((768, 576)), photo):
+        make_specimens(size)
+        cells.append([cell(command) for command in SPECIMEN_COMMANDS])
+    print_table(
+        ["Command", "0.4 MP", "The whole photo"], zip(SPECIMEN_COMMANDS, *cells, strict=True)
+    )
+
+
+def by_first_run(photo: Image.Image) -> None:
+    make_specimens(photo.resize((768, 576)))
+    rows = []
+    for number, arguments in enumerate(FIRST_RUNS):
+        command = [sys.executable, "-m", "imgquant", *shlex.split(arguments), "--force"]
+        empty_cache = os.environ | {"NUMBA_CACHE_DIR": f"cache{number}"}
+        work = partial(subprocess.run, command, env=empty_cache, check=True, capture_output=True)
+        rows.append([arguments, *(f"{timed(work, repeats=1)[1]:.1f} s" for _ in range(2))])
+    print_table(["Command", "First run", "Second run"], rows)
 
 
 def by_kind(photo: Image.Image) -> None:
@@ -116,6 +173,7 @@ def by_files(photo: Image.Image) -> None:
 
 def main() -> None:
     parts = {"options": by_option, "kinds": by_kind, "pixels": by_pixels, "files": by_files}
+    parts |= {"measures": by_measure, "first": by_first_run}
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("photo", type=Path)
     arguments.add_argument("parts", nargs="+", choices=parts)

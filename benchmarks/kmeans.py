@@ -1,4 +1,4 @@
-"""`iq.kmeans` beside scikit-learn and faiss, on overlapping Gaussian blobs."""
+"""`iq.kmeans` beside scikit-learn, faiss and SuperKMeans, on overlapping Gaussian blobs."""
 
 from functools import partial
 
@@ -7,6 +7,7 @@ import numpy as np
 from common import print_setup, print_table, timed
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
+from superkmeans import SuperKMeans
 
 import imgquant as iq
 
@@ -27,13 +28,20 @@ def with_faiss(points: np.ndarray, k: int, **options: int) -> tuple[np.ndarray, 
     return model.index.search(points, 1)[1][:, 0], model.centroids
 
 
+def with_superkmeans(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    model = SuperKMeans(k, points.shape[1])
+    centers = model.train(points)
+    return model.assign(points, centers), centers
+
+
 def main() -> None:
-    print_setup("faiss-cpu", "scikit-learn")
+    print_setup("faiss-cpu", "scikit-learn", "superkmeans")
     methods = {"imgquant": ours, "scikit-learn": with_sklearn, "faiss": with_faiss}
     # By default it fits only 256 points for each centre.
     methods["faiss, all points"] = partial(with_faiss, max_points_per_centroid=1 << 20)
+    methods["SuperKMeans"] = with_superkmeans
     rows = []
-    for dimensions in (2, 16, 128):
+    for dimensions in (2, 16, 48, 128):
         for count, k in ((2_000, 8), (200_000, 8), (200_000, 100)):
             spread = 0.3 * dimensions**0.75
             points = make_blobs(count, dimensions, centers=150, cluster_std=spread, random_state=0)[
