@@ -56,7 +56,7 @@ class KMeans(*_BASES):  # type: ignore[misc]
         seed = self.random_state or 0
         if not isinstance(seed, Integral | int):
             seed = check_random_state(seed).randint(1 << 31)
-        points = validate_data(self, X)
+        points = self._checked(X, is_fitting=True)
         result = kmeans(points, self.n_clusters, sample_weight, self.metric, seed, tol=self.tol)
         self.cluster_centers_, self.labels_ = result.centers, result.labels
         self.inertia_, self._rule = result.inertia, result.rule
@@ -79,6 +79,9 @@ class KMeans(*_BASES):  # type: ignore[misc]
         costs = nearest**2 if self._rule.metric.name in ("euclidean", "mahalanobis") else nearest
         return -float((costs * checked_weights(sample_weight, len(costs))).sum())
 
-    def _checked(self, X: ArrayLike) -> Array:
-        check_is_fitted(self)
-        return validate_data(self, X, reset=False)
+    def _checked(self, X: ArrayLike, is_fitting: bool = False) -> Array:
+        if not is_fitting:
+            check_is_fitted(self)
+        if np.ma.isMaskedArray(X) and np.ma.is_masked(X):  # scikit-learn would read through it.
+            raise ImgquantError("X has masked values: drop those rows")
+        return validate_data(self, X, reset=is_fitting)

@@ -51,6 +51,15 @@ class LabelReport(Report):
         """Its rows of the run's table."""
         raise NotImplementedError
 
+    def _in_csv_order(self, rows: list[Row], **count: int) -> list[Row]:
+        """The columns that every image has, ending with `share`, and then those that only some do."""
+
+        def rank(key: str) -> int:
+            return 2 if key in ("area", "unit") or key.startswith("band_") else int(key == "share")
+
+        place = {"input": self.input, "frame": self.frame, **count}
+        return [place | {key: row[key] for key in sorted(row, key=rank)} for row in rows]
+
 
 @dataclass(frozen=True, kw_only=True)
 class SegmentReport(LabelReport):
@@ -59,7 +68,7 @@ class SegmentReport(LabelReport):
     clusters: list[Row]
 
     def table(self) -> list[Row]:
-        return [{"input": self.input, "frame": self.frame, "k": self.k} | r for r in self.clusters]
+        return self._in_csv_order(self.clusters, k=self.k)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +78,7 @@ class RegionReport(LabelReport):
     regions: list[Row]
 
     def table(self) -> list[Row]:
-        return [{"input": self.input, "frame": self.frame, "n": self.n} | r for r in self.regions]
+        return self._in_csv_order(self.regions, n=self.n)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +86,7 @@ class ClassReport(LabelReport):
     classes: list[Row]
 
     def table(self) -> list[Row]:
-        return [{"input": self.input, "frame": self.frame} | row for row in self.classes]
+        return self._in_csv_order(self.classes)
 
 
 @dataclass(frozen=True)

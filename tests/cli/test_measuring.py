@@ -119,3 +119,19 @@ def test_mistakes_in_learning_get_one_line(cli, tray):
         errors = cli("learn", "bare.png", "-o", "c.json", status=1).stderr
         assert errors.count("\n") == 1 and words in errors
     assert not Path("c.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "own"),
+    [
+        ("segment", "k,label,hex,value,pixels,name"),
+        (
+            "regions",
+            "n,label,hex,value,pixels,centroid_y,centroid_x,"
+            "bbox_top,bbox_left,bbox_bottom,bbox_right",
+        ),
+    ],
+)
+def test_the_first_columns_never_move(cli, command, own):
+    cli(command, "tray.png", "--bands", "1,2", "--scale", "1mm", "--csv", "a.csv")
+    assert ",".join(table("a.csv")[0]) == f"input,frame,{own},share,band_1,band_2,area,unit"

@@ -73,3 +73,8 @@ except ImgquantError as error:
     print(error)
 """
     assert "needs scikit-learn" in python(code).stdout
+
+
+def test_a_mask_is_not_read_through():
+    with pytest.raises(iq.ImgquantError, match="masked"):
+        iq.KMeans(2).fit(np.ma.masked_greater([[0], [1], [1e6]], 5))
