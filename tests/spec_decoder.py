@@ -15,6 +15,7 @@ TABLES = {
     for version, name in {1: "tables.json", 2: "tables-2.json"}.items()
 }
 TABLES[1] |= {"scales": [TABLES[1]["scales"]] * 3, "factors": [[4096]] * 3}
+TABLES[1] |= {"codebook": [TABLES[1]["codebook"]], "transitions": [[0, 0]]}
 ODDS = list(accumulate(range(2559), lambda odds, _: (odds * 4_311_777_323) >> 32, initial=2**32))
 
 
@@ -162,9 +163,11 @@ def restore(stripe, numbers, tables, steps, coarseness):
         for y, x in np.ndindex(band.shape):
             k = coarseness[y // 2 * side :, x // 2 * side :][:side, :side].min()
             delta = max((tables["scales"][c][level][o] * int(steps[c][k])) >> 16, 256)
-            digits = [min(abs(q[(y & ~1) + i // 2, (x & ~1) + i % 2]), 3) for i in range(4)]
-            word = tables["codebook"][int("".join(map(str, digits)), 4)]
-            size = word[y % 2 * 2 + x % 2] + 256 * max(abs(q[y, x]) - 3, 0)
+            sizes = [abs(q[(y & ~1) + i // 2, (x & ~1) + i % 2]) for i in range(4)]
+            digits = [min(n, 3 if tables is TABLES[1] else 2 + (n & 1)) for n in sizes]
+            word = tables["codebook"][q["state", y & ~1, x & ~1]][int("".join(map(str, digits)), 4)]
+            i = y % 2 * 2 + x % 2
+            size = word[i] + 256 * (sizes[i] - digits[i])
             band[y, x] = np.sign(q[y, x]) * ((size * delta + 32768) >> 16)
 
 
@@ -249,7 +252,8 @@ def read_band(reader, decide, tables, done, name, size):
     others += [(n, level, o) for n in range(3) if n != c]
 
     def m(y, x, band=q):
-        return min(abs(band[y, x]), 1023)
+        size = abs(band[y, x]) if tables is TABLES[1] else 2 * abs(band[y, x]) - band["odd", y, x]
+        return min(max(size, 0), 1023)
 
     def blur(band, y, x):
         around = product((-1, 0, 1), repeat=2)
@@ -273,7 +277,7 @@ def read_band(reader, decide, tables, done, name, size):
             hint(y, x),
         )
         v, n = min(scale(near + far), 63), int(pending and i == 3)
-        first = 730 + 3 * (64 * (8 * (c > 0) + 4 * pending + i) + v)
+        first = (8274 if q["odd", y, x] else 730) + 3 * (64 * (8 * (c > 0) + 4 * pending + i) + v)
         while n < 3 and decide(first + n, 3802 + 3 * mix(near, far) + n, 5530 + 3 * own + n):
             n += 1
         if n == 3:
@@ -291,7 +295,7 @@ def read_band(reader, decide, tables, done, name, size):
         return -n if decide(6654 + b + 3 * s[2] + s[3], 7302 + b + 3 * s[4] + s[5], guided) else n
 
     for y in range(0, size[0], 2):
-        empty = range(0)
+        empty, state = range(0), 0
         for x in range(0, size[1], 2):
             if x % 16 == 0 and x + 16 <= size[1]:
                 span = range(x, x + 16)
@@ -299,6 +303,7 @@ def read_band(reader, decide, tables, done, name, size):
                 v = scale((total + 32 * (m(y, x - 1) + m(y + 1, x - 1))) >> 2)
                 empty = span if v < 9 and not decide(1 + 9 * kind + v, 82 + own) else empty
             if x in empty:
+                state = 0
                 continue
             places = list(product((y, y + 1), (x, x + 1)))
             near = w[2] * m(y - 1, x - 1) + w[3] * m(y - 1, x + 2)
@@ -307,8 +312,12 @@ def read_band(reader, decide, tables, done, name, size):
                 near += w[4] * m(y + n, x - 2) + w[5] * m(y - 2, x + n)
             far = sum(hint(*place) for place in places)
             v = scale((near + far) >> 1)
-            pending = v < 20 and decide(94 + 20 * c + v, 154 + mix(near, far))
+            q["state", y, x], k = state, state and 11346 + 20 * state + v
+            pending = v < 20 and decide(94 + 20 * c + v, 154 + mix(near, far), k)
             for i, place in enumerate(places if pending or v >= 20 else ()):
+                q["odd", *place] = state & 1
                 q[place] = number(*place, i, pending)
                 pending = pending and not q[place]
+                state = tables["transitions"][state][q[place] & 1]
+            state = state if any(q[place] for place in places) else 0
     return q

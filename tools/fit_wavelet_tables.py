@@ -24,26 +24,32 @@ from imgquant.codec.wavelet.quantize import CLASSES, Quantizer
 from imgquant.codec.wavelet.steps import COARSENESSES
 from imgquant.codec.wavelet.tables import FACTOR_BITS, Tables
 from imgquant.codec.wavelet.targets import step_for_quality
+from imgquant.codec.wavelet.trellis import DIGITS, walk
 from imgquant.color import to_linear
 
 # The next three were found by a coordinate search on the same photos, for the fewest bytes at equal
 # SSIMULACRA 2 and butteraugli. First, the steps of each plane by level, from the finest.
 LEVEL_STEPS = (
-    (0.83, 0.52, 0.40, 0.29, 0.29, 0.29, 0.29),
-    (1.95, 1.37, 1.25, 1.25, 1.00, 0.80, 0.80),
-    (1.71, 1.10, 0.78, 0.55, 0.40, 0.40, 0.40),
+    (1.22, 0.75, 0.54, 0.39, 0.44, 0.44, 0.44),
+    (2.80, 2.00, 1.80, 1.80, 1.45, 1.15, 1.15),
+    (2.30, 1.45, 1.05, 0.72, 0.52, 0.52, 0.52),
 )
 DIAGONAL_STEPS = (1.3, 1.3, 1.15, 1.15, 1.15, 1.15, 1.15)  # The eye sees diagonal detail less well.
 OCTAVES_PER_COARSENESS = (0.18, 0.11, 0.11)  # By plane.
 
 WHITE_LIGHT = 62_000  # Of 65,535, which leaves room to overshoot.
 GLARE = 0.0038  # The light that black seems to have, as a share of white's.
-BIT_PRICE = 0.07  # The squared error, in steps, that one bit is worth.
+BIT_PRICE = 0.036  # The squared error, in steps, that one bit is worth.
 _ANCHORS = 8
+# Means lie nearer to zero than the grid, and fade a texture. Part of the way back looks better.
+_TOWARDS_GRID = 0.5
 # Prices only approximate the entropy coder. With more rounds the codebook learns to exploit the
 # difference, and real files grow.
 _ROUNDS = 4
-DIGITS = np.array(list(np.ndindex(4, 4, 4, 4)))
+# Ungerboeck's trellis code of eight states. Odd states have their codewords half a step lower.
+TRANSITIONS = np.array([[(s >> 1) ^ (5 * (s & 1)) ^ (2 * odd) for odd in (0, 1)] for s in range(8)])
+IS_LOWERED = walk(TRANSITIONS)[..., :4] & 1
+GRID = np.maximum(DIGITS - IS_LOWERED / 2, 0)  # (states, 256, 4), where the codewords start.
 
 
 @dataclass
@@ -90,23 +96,31 @@ class CodebookRun(Lloyd):
     def __init__(self, examples: list[Example], tables: Tables) -> None:
         self.examples, self.tables = examples, tables
         blocks = self._trace()[:, :4]
-        self.kept = blocks.max(axis=1) > 0.4  # The rest are zeros under any codebook.
+        self.kept = blocks.max(axis=1) > 0.25  # The rest are zeros under any codebook.
         # A few grid points are always members, so that a rare codeword stays near its digits.
-        points = Tiles.pack(np.vstack([blocks[self.kept], DIGITS.repeat(_ANCHORS, axis=0)]))
-        super().__init__(points, tables.codebook / 256, Rules(), np.random.default_rng(0))
+        points = Tiles.pack(
+            np.vstack([blocks[self.kept], GRID.reshape(-1, 4).repeat(_ANCHORS, axis=0)])
+        )
+        super().__init__(
+            points, tables.codebook.reshape(-1, 4) / 256, Rules(), np.random.default_rng(0)
+        )
 
     def assign(self) -> bool:
-        codebook = np.rint(self.centers * 256 * (DIGITS > 0)).astype(np.int32)
+        centers = self.centers.reshape(GRID.shape) * (DIGITS > 0)
+        codebook = np.rint(256 * (centers + _TOWARDS_GRID * (GRID - centers))).astype(np.int32)
         self.tables = replace(self.tables, codebook=codebook)
         trace = self._trace()
         classes, labels = trace[:, 4:].T.astype(np.int32)
-        errors = np.square(trace[:, :4] - codebook[labels] / 256).sum()
-        counts = np.bincount(classes * 256 + labels, minlength=CLASSES * 256).reshape(CLASSES, 256)
+        errors = np.square(trace[:, :4] - codebook.reshape(-1, 4)[labels] / 256).sum()
+        shape = CLASSES, *GRID.shape[:2]
+        counts = np.bincount(
+            classes * len(self.centers) + labels, minlength=np.prod(shape)
+        ).reshape(shape)
         prices = BIT_PRICE * code_lengths(counts)
         self.objective = errors + (counts * prices).sum()
         self.tables = replace(self.tables, prices=np.rint(256 * prices).astype(np.int32))
         self.assignment.labels.fill(0)
-        self.labels[:] = np.append(labels[self.kept], np.arange(256).repeat(_ANCHORS))
+        self.labels[:] = np.append(labels[self.kept], np.arange(len(self.centers)).repeat(_ANCHORS))
         return self._regroup()[0] > 0
 
     def _trace(self) -> np.ndarray:
@@ -119,12 +133,13 @@ class CodebookRun(Lloyd):
 
 
 def code_lengths(counts: np.ndarray) -> np.ndarray:
-    """Bits (classes, 256), signs included. Rare codewords lean on their digits' frequencies."""
-    has_digit = DIGITS[..., None] == np.arange(4)
-    digit_counts = counts @ has_digit.sum(axis=1) + 1.0
-    independent = (digit_counts / digit_counts.sum(axis=1, keepdims=True))[:, DIGITS].prod(axis=2)
-    smoothed = counts + 200 * independent + 0.02
-    shares = smoothed / smoothed.sum(axis=1, keepdims=True)
+    """Bits (classes, states, 256), with signs. Rare codewords lean on their digits' frequencies."""
+    symbols = 4 * IS_LOWERED + DIGITS
+    uses = np.einsum("csw,swd->cd", counts, (symbols[..., None] == np.arange(8)).sum(axis=2)) + 1.0
+    uses = uses.reshape(CLASSES, 2, 4)
+    frequencies = (uses / uses.sum(axis=2, keepdims=True)).reshape(CLASSES, 8)
+    smoothed = counts + 200 * frequencies[:, symbols].prod(axis=3) + 0.02
+    shares = smoothed / smoothed.sum(axis=2, keepdims=True)
     # A 3 is followed by how far beyond 3 it is, which takes about a bit even when it is not.
     return -np.log2(shares) + (DIGITS > 0).sum(axis=1) + 0.8 * (DIGITS == 3).sum(axis=1)
 
@@ -175,22 +190,22 @@ def first_tables() -> Tables:
     """A plain grid of codewords, and weights that fall with distance."""
     weights = np.tile([8, 8, 3, 3, 3, 3, 3, 3, 3, 2, 5, 3], (3, 4, 1))
     weights[:, 1, [0, 1, 4, 5]], weights[:, 2, [0, 1, 4, 5]] = (6, 12, 2, 5), (12, 6, 5, 2)
-    prices = np.tile(np.rint(256 * BIT_PRICE * 2 * DIGITS.sum(axis=1)), (CLASSES, 1))
+    prices = np.tile(np.rint(256 * BIT_PRICE * 2 * DIGITS.sum(axis=1)), (CLASSES, len(GRID), 1))
     factors = 2 ** (FACTOR_BITS + np.outer(OCTAVES_PER_COARSENESS, range(COARSENESSES)))
     light = WHITE_LIGHT * (to_linear(np.arange(256) / 255) + GLARE) / (1 + GLARE)
     priors = np.zeros(coefficients.CELLS)
-    arrays = band_scales(), factors, 256 * DIGITS, weights, priors, prices, light
+    arrays = band_scales(), factors, TRANSITIONS, 256 * GRID, weights, priors, prices, light
     return Tables(*(np.rint(array).astype(np.int32) for array in arrays))
 
 
 def fit(examples: list[Example], tables: Tables) -> Tables:
-    run = CodebookRun(examples[:96], tables)
+    run = CodebookRun(examples[:64], tables)
     for _ in islice(run.steps(tol=0), 2 * _ROUNDS):
         pass
     tables = run.tables
     print(f"codebook: objective {run.objective:.0f}")
     streams = [(e.values(tables), e.stripe) for e in examples]
-    for _ in range(2):
+    for _ in range(3):
         tables = fit_weights(streams[:32], fit_priors(streams, tables))
     return fit_priors(streams, tables)
 

@@ -31,7 +31,8 @@ class Info:
     Attributes:
         channels: 1 to 4, alpha included.
         depth: Bits per sample.
-        codebook: (codewords, h, w, C). In the wavelet mode these are magnitudes, in steps.
+        codebook: (codewords, h, w, C). In the wavelet mode these are magnitudes, in steps: the
+            first of the eight codebooks of version 2.
         bpp, nominal_bpp, entropy_bpp, psnr: As `compress` reported them.
         parts: The bytes that each part of the file takes; they add up to `size`.
         profile: The ICC profile of the stored values; None means sRGB.
@@ -68,7 +69,7 @@ def info(data: Source) -> Info:
         else:
             Parameters.parse(file)
             words, nominal = (
-                shipped(file.version).codebook.reshape(-1, 2, 2, 1) / 256,
+                shipped(file.version).codebook[0].reshape(-1, 2, 2, 1) / 256,
                 2.0 * file.color_channels,
             )
         parts: Counter[str] = Counter()

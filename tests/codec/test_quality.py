@@ -27,9 +27,9 @@ def score(original, decoded):
 
 
 @pytest.mark.parametrize("quality", [50, 80])
-@pytest.mark.parametrize("image", [FACE, data.camera()[60:316, 150:406]], ids=["colour", "grey"])
+@pytest.mark.parametrize("image", [FACE, FACE[..., 1]], ids=["colour", "grey"])
 def test_the_score_is_near_the_setting(image, quality):
-    assert score(image, iq.compress(image, quality=quality).image) == pytest.approx(quality, abs=7)
+    assert score(image, iq.compress(image, quality=quality).image) == pytest.approx(quality, abs=5)
 
 
 def test_quality_runs_from_tiny_to_lossless(photo):

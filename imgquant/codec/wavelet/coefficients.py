@@ -44,7 +44,10 @@ _MANTISSA = _EXPONENT_ALONE + 32
 _SIGN_NEAR = _MANTISSA + 32
 _SIGN_FAR = _SIGN_NEAR + 8 * 81
 _SIGN_GUIDED = _SIGN_FAR + 8 * 81
-CELLS = _SIGN_GUIDED + 12 * 27
+# Version 2 has these too: for odd states, whose codewords lie half a step lower, and for flags.
+_ODD_DIGIT = _SIGN_GUIDED + 12 * 27
+_FLAG_STATE = _ODD_DIGIT + _DIGIT_MIX - _DIGIT
+CELLS = _FLAG_STATE + 8 * _BUSY_BLOCK
 
 
 def encode(values: Array, stripe: Stripe, tables: Tables) -> bytes:
@@ -58,14 +61,30 @@ def write(
     values: Array, stripe: Stripe, tables: Tables, buffer: Array, cells: Array, rate: int = RATE
 ) -> int:
     """Code into `buffer`, while `cells` learn at `rate`; return the length that is needed."""
-    return _encode(values, buffer, stripe.bands, tables.weights, cells, rate, _scratch(stripe))
+    return _encode(
+        values,
+        buffer,
+        stripe.bands,
+        (tables.weights, tables.transitions),
+        cells,
+        rate,
+        _scratch(stripe),
+    )
 
 
 def decode(data: bytes, stripe: Stripe, tables: Tables) -> Array | None:
     """The stripe's numbers (size,); None unless `data` was just enough."""
     values, buffer = np.zeros(stripe.size, np.int32), np.frombuffer(data, np.uint8).copy()
     cells = first_cells(tables)
-    used = _decode(values, buffer, stripe.bands, tables.weights, cells, RATE, _scratch(stripe))
+    used = _decode(
+        values,
+        buffer,
+        stripe.bands,
+        (tables.weights, tables.transitions),
+        cells,
+        RATE,
+        _scratch(stripe),
+    )
     return values if used == len(data) else None
 
 
@@ -188,10 +207,11 @@ def _blur(known: Array, band: Any, blurred: Array) -> None:
 
 @inline
 def _code(
-    values: Array, buffer: Array, decoding: bool, bands: Array, all_weights: Array, cells: Array,
+    values: Array, buffer: Array, decoding: bool, bands: Array, tables: Any, cells: Array,
     rate: int, scratch: Any,
 ) -> int:  # fmt: skip
     known, signs, blurred, hints = scratch
+    all_weights, transitions = tables
     model = buffer, decoding, cells, rate
     coder = start(buffer, decoding)
     for band in bands:
@@ -210,7 +230,7 @@ def _code(
         for y in range(0, band.rows, 2):
             _foretell(blurred, band, weights, y, hints)
             _foretell(blurred, band, weights, y + 1, hints[s:])
-            resume = 0
+            resume = state = 0
             for x in range(0, band.columns, 2):
                 first = band.start + y * s + x
                 if x < resume:
@@ -218,7 +238,7 @@ def _code(
                 if x % _SPAN == 0 and x + _SPAN <= band.columns:
                     coder, used = _code_span(coder, model, values, known, hints[x:], band, first)
                     if not used:
-                        resume = x + _SPAN
+                        resume, state = x + _SPAN, 0
                         continue
                 near = w0 * (known[u(first - 1)] + known[u(first + s - 1)])
                 near += w1 * (known[u(first - s)] + known[u(first - s + 1)])
@@ -233,10 +253,13 @@ def _code(
                     pending |= values[u(first + s)] | values[u(first + s + 1)]
                     mix = _FLAG_MIX + group + _COARSE * _coarse(near) + _coarse(far)
                     cell = _FLAG + band.channel * _BUSY_BLOCK + level
-                    coder, pending = _decide(coder, model, cell, mix, i64(0), i64(pending != 0))
+                    by_state = _FLAG_STATE + state * _BUSY_BLOCK + level if state else 0
+                    coder, pending = _decide(coder, model, cell, mix, by_state, i64(pending != 0))
                     if not pending:
+                        state = 0
                         continue
 
+                is_empty = True
                 for i in range(4):
                     offset = (i >> 1) * s + (i & 1)
                     at = first + offset
@@ -245,7 +268,7 @@ def _code(
                     near += w5 * known[u(at - 2 * s)] + w6 * known[u(at + s - 1)]
                     far = i64(hints[u(x + offset)])
                     level = clamp(log_scale(near + far), _LEVELS - 1)
-                    cell = _DIGIT + 3 * (
+                    cell = (_ODD_DIGIT if state & 1 else _DIGIT) + 3 * (
                         ((band.channel > 0) * 8 + 4 * pending + i) * _LEVELS + level
                     )
                     mix = _DIGIT_MIX + 3 * (group + _COARSE * _coarse(near) + _coarse(far))
@@ -257,14 +280,18 @@ def _code(
                             coder, model, cell + size, mix + size, own + size, larger
                         )
                         size += more
-                    if size == 0:
-                        continue
                     if size == 3:
                         coder, size = _code_excess(coder, model, level, abs(value) - 2)
                         size += 2
+                    # In version 2, contexts see magnitudes in half steps.
+                    seen = size if len(transitions) == 1 else 2 * size - (state & 1)
+                    state = i64(transitions[u(state), u(size & 1)])
+                    if size == 0:
+                        continue
                     coder, negative = _code_sign(coder, model, signs, band, at, i64(value < 0))
-                    known[u(at)], signs[u(at)] = clamp(size, _MAX_KNOWN), 1 - 2 * negative
-                    values[u(at)], pending = size * (1 - 2 * negative), 0
+                    known[u(at)], signs[u(at)] = clamp(seen, _MAX_KNOWN), 1 - 2 * negative
+                    values[u(at)], pending, is_empty = size * (1 - 2 * negative), 0, False
+                state = 0 if is_empty else state
             if decoding and coder[3] > len(buffer):
                 return -1
         _blur(known, band, blurred)
@@ -277,12 +304,12 @@ def _encode(
     values: Array,
     buffer: Array,
     bands: Array,
-    weights: Array,
+    tables: Any,
     cells: Array,
     rate: int,
     scratch: Any,
 ) -> int:
-    return _code(values, buffer, False, bands, weights, cells, rate, scratch)
+    return _code(values, buffer, False, bands, tables, cells, rate, scratch)
 
 
 @kernel
@@ -290,9 +317,9 @@ def _decode(
     values: Array,
     buffer: Array,
     bands: Array,
-    weights: Array,
+    tables: Any,
     cells: Array,
     rate: int,
     scratch: Any,
 ) -> int:
-    return _code(values, buffer, True, bands, weights, cells, rate, scratch)
+    return _code(values, buffer, True, bands, tables, cells, rate, scratch)

@@ -23,6 +23,7 @@ from imgquant.codec.wavelet.steps import Steps, even_cells, map_sections
 from imgquant.codec.wavelet.tables import Tables, shipped
 from imgquant.quality import entropy, squared_error
 
+_EXACT = 0  # Stands for the step of coefficients that are not quantised.
 # A filter's weights repay their bytes only in a plane with some detail to mend.
 _FILTER_FROM_BLOCKS = 400
 _FILTER_TAPS = (6, 4, 2)  # For each plane. More gain under 0.2% and slow the decoder.
@@ -43,8 +44,8 @@ class _Trial:
 class Encoder(ABC):
     """An image `color` (H, W, C), of which only the `visible` (H, W) pixels matter.
 
-    To save memory there is one set of planes. Measuring an error decodes in them, and the image is
-    transformed again if another step is tried.
+    To save memory there is one set of planes. A step is quantised and decoded in them, and the
+    image is transformed again if another is tried.
     """
 
     tables: Tables
@@ -58,7 +59,7 @@ class Encoder(ABC):
         self._filled = color if visible is None else fill_hidden(color, visible)
         self._levels = level_count(*color.shape[:2])
         self._planes = np.empty((color.shape[2], *color.shape[:2]), np.int32)
-        self._holds_coefficients = False
+        self._held: int | None = None  # The step of the coefficients in the planes, if any.
         self._trials: dict[int, _Trial] = {}
 
     @property
@@ -79,12 +80,12 @@ class Encoder(ABC):
         return []
 
     def coefficients(self) -> Array:
-        """(C, H, W), valid until an error is measured."""
-        if not self._holds_coefficients:
+        """(C, H, W), valid until a step is tried."""
+        if self._held != _EXACT:
             self.colors.to_planes(self._filled, self._planes)
             self._note_original(self._planes)
             transform.forward(self._planes, self._levels)
-            self._holds_coefficients = True
+            self._held = _EXACT
         return self._planes
 
     def estimate(self, planes: int = 3) -> Estimate:
@@ -96,22 +97,36 @@ class Encoder(ABC):
     def size(self, step: int) -> int:
         """The bytes that the mode's sections take."""
         if step not in self._trials or self._trials[step].streams is None:
-            self._run(step, writes=True, decodes=False)
+            self._quantize(step, writes=True, in_place=self._may_be_final)
         return sum(SECTION_OVERHEAD + len(body) for _, body in self._sections(step))
 
-    def squared_error(self, step: int, may_be_final: bool = True) -> int:
-        """Of what decodes. If the step `may_be_final`, its streams are written on the way."""
+    def squared_error(self, step: int, is_final: bool = False) -> int:
+        """That of what decodes."""
         known = self._trials.get(step)
-        if known is None or known.squared_error is None:
-            self._run(step, writes=may_be_final and not (known and known.streams), decodes=True)
-        return self._trials[step].squared_error or 0
+        if known and known.squared_error is not None:
+            return known.squared_error
+        if self._held != step:
+            writes = (is_final or self._may_be_final) and not (known and known.streams)
+            self._quantize(step, writes, in_place=True)
+        trial, steps = self._trials[step], self.quantizer(step).steps
+        transform.inverse(self._planes, self._levels)
+        self._held = None
+        for channel in range(len(trial.filters)):
+            trial.filters[channel] = self._filter(channel, steps)
+        trial.squared_error = self._measure(trial.filters, steps)
+        return trial.squared_error
 
     def coded(self, step: int) -> Coded:
-        error, _ = self.squared_error(step), self.size(step)
+        error, _ = self.squared_error(step, is_final=True), self.size(step)
         counts = self._trials[step].counts.sum(axis=0)
         version = 1 if self.colors.white is None else 2
         bits = entropy(counts) * int(counts.sum())
         return Coded("wavelet", version, self._sections(step), error, bits)
+
+    @property
+    def _may_be_final(self) -> bool:
+        """A search seldom ends at its first step, so no work is done ahead for that one."""
+        return bool(self._trials)
 
     def _sections(self, step: int) -> list[tuple[bytes, bytes]]:
         trial, colors = self._trials[step], self.colors
@@ -119,12 +134,12 @@ class Encoder(ABC):
         streams = [(b"I", stream) for stream in trial.streams or []]
         return [(b"W", parameters.to_bytes()), *self._side_sections(), *streams]
 
-    def _run(self, step: int, writes: bool, decodes: bool) -> None:
+    def _quantize(self, step: int, writes: bool, in_place: bool) -> None:
         quantizer, planes = self.quantizer(step), self.coefficients()
-        self._holds_coefficients = not decodes
+        self._held = step if in_place else _EXACT
 
         def work(_: int, stripe: Stripe) -> tuple[Array, bytes]:
-            values, counts = quantizer.quantize(planes, stripe, in_place=decodes)
+            values, counts = quantizer.quantize(planes, stripe, in_place)
             return counts, coefficients.encode(values, stripe, self.tables) if writes else b""
 
         stripes = map_stripes(work, planes.shape)
@@ -134,11 +149,6 @@ class Encoder(ABC):
         trial = self._trials.setdefault(step, _Trial(counts, None, filters))
         if writes:
             trial.streams = [stream for _, stream in stripes]
-        if decodes:
-            transform.inverse(planes, self._levels)
-            for channel in range(len(trial.filters)):
-                trial.filters[channel] = self._filter(channel, quantizer.steps)
-            trial.squared_error = self._measure(trial.filters, quantizer.steps)
 
     def _measure(self, filters: Array, steps: Steps) -> int:
         def work(start: int, stop: int) -> int:

@@ -16,6 +16,7 @@ _SAMPLES_PER_BAND = 4096
 _BINS_PER_OCTAVE = 8
 _SIZES = 2 ** ((np.arange(40 * _BINS_PER_OCTAVE) + 0.5) / _BINS_PER_OCTAVE)
 _DEAD_ZONE = 0.68
+_TRELLIS_FINENESS = 1.18  # Codewords between the steps make a step cost as a finer one would.
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,12 @@ class Estimate:
     Attributes:
         counts: How many have each of _SIZES, in the unit of steps.
         level: One grey level, in that unit.
+        fineness: How much finer a step the bytes are those of.
     """
 
     counts: Array
     level: float
+    fineness: float
 
     @classmethod
     def of(cls, planes: Array, depth: int, tables: Tables, cells: Array) -> Self:
@@ -56,7 +59,7 @@ class Estimate:
                 sizes = sizes.ravel()
                 bins = (np.log2(sizes + 1) * _BINS_PER_OCTAVE).astype(int).clip(max=len(counts) - 1)
                 counts += np.bincount(bins, minlength=len(counts)) * (band.size / sizes.size)
-        return cls(counts, _grey_level(depth))
+        return cls(counts, _grey_level(depth), _TRELLIS_FINENESS if len(tables.codebook) > 1 else 1)
 
     def error(self, step: float) -> float:
         """The mean squared error, in grey levels."""
@@ -64,13 +67,9 @@ class Estimate:
         errors += self._kept(step) * (0.1 * step**2 - errors)
         return float(errors @ self.counts / self.counts.sum() / self.level**2)
 
-    def step_for_error(self, error: float, low: float, high: float) -> float:
-        """The step from `low` to `high` whose mean squared error is nearest to `error`."""
-        steps = np.geomspace(low, high, 8)
-        return float(np.interp(error, [self.error(step) for step in steps], steps))
-
     def size(self, step: float) -> float:
         """Bytes."""
+        step /= self.fineness
         bits = self._kept(step) * (4.2 + np.log2(1 + _SIZES / step) * 0.8)
         return float(bits @ self.counts / 8 + 30)
 

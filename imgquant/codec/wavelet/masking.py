@@ -20,7 +20,7 @@ _HIDING = np.array([[1, 0.7, 0.5, 0, 0], [0.3, 1, 0.7, 0.5, 0], [0, 0.3, 1, 0.7,
 _SPILLS = (0.0, 0.1, 0.2)  # The share of that which reaches the next patch.
 _SAYS = (0.18, 0.36, 0.46)  # Each level's say in the step map.
 _FAINT = 10.0  # A variance, in 8-bit grey levels, that begins to hide errors.
-_PLAIN = 3.0  # The most variance that a plain ground has.
+_PLAIN = 1.2  # The most variance that a plain ground has.
 # A step grows by this power of the variance. At 0.5 errors would be in proportion to the texture,
 # and strong edges would ring.
 _STEP_POWER = 0.26

@@ -1,7 +1,7 @@
 """Vector quantization of wavelet coefficients, 2×2 at a time.
 
 A codeword is the four magnitudes of a block, and its index is four base-4 digits, one for each. A
-digit 0 is exactly 0, and needs no sign. Whole steps beyond a digit 3 are added to it. So a block is
+digit 0 is exactly 0, and needs no sign. Whole steps beyond the top digits are added. So a block is
 stored as four signed numbers, which the entropy coder can model one by one.
 """
 
@@ -11,18 +11,21 @@ from typing import Any
 import numpy as np
 
 from imgquant._kernels.compile import i64, inline, kernel, u
-from imgquant._kernels.lanes import LANES, bits, load, lowest_bit, smallest
 from imgquant._types import Array
-from imgquant.cluster.tiles import EUCLIDEAN, Tiles, cost_to
 from imgquant.codec.logistic import clamp, log_scale
 from imgquant.codec.wavelet.chroma import add_prediction, fit_gains, gain_scratch, is_predictable
 from imgquant.codec.wavelet.layout import Stripe, band_row
-from imgquant.codec.wavelet.restore import TOP_DIGIT, restore_block
+from imgquant.codec.wavelet.restore import restore_block
 from imgquant.codec.wavelet.steps import CELL_LEVEL, Steps, coarseness
+from imgquant.codec.wavelet.trellis import branches, extend, new_run, way_into
 
 CLASSES = 24
 PATCH_LEVEL = 3  # Prices can differ between patches of 2³ pixels a side.
-_SURELY_ZERO = 0.5
+# No codeword but zeros is tried on a block below these: by itself, and after others in a run.
+_SURELY_ZERO = (0.45, 0.3)
+# Large numbers cost nearly alike, whatever the prices of their digits say.
+_EXCESS_DISCOUNT = 0.35
+_REACH = 2.9  # The largest magnitude for which the codewords leave a choice.
 
 
 @dataclass(frozen=True)
@@ -43,22 +46,19 @@ class Quantizer:
         """The stripe's numbers (size,), and how often (3, 256) each plane uses each codeword.
 
         `in_place`, the stripe's coefficients in `planes` become those that will be decoded.
-        `trace` (blocks, 6), if given, receives each block's magnitudes, class and codeword.
+        `trace` (blocks, 6), if given, receives each block's magnitudes, class, and
+        256 × its state + its index.
         """
         tables, origin = self.steps.tables, 0
         if not in_place:
             planes, origin = planes[:, stripe.rows].copy(), stripe.rows.start
         values, counts = np.zeros(stripe.size, np.int32), np.zeros((3, 256), np.int64)
-        book = (
-            Tiles.pack(tables.codebook / 256).values,
-            (tables.prices / 256).astype(np.float32).reshape(CLASSES, -1, LANES),
-            self.price_scales,
-            tables.codebook,
-        )
+        book = tuple(branches(tables)), self.price_scales, (tables.transitions, tables.codebook)
+        width, states = int(stripe.bands["stride"].max()), len(tables.codebook)
         scratch = (
             np.zeros(stripe.size, np.uint8),
-            np.empty((3, stripe.bands["stride"].max()), np.float32),
-            np.empty((1, 4), np.float32),
+            np.zeros((3, width), np.float32),
+            new_run(width // 2, states),
         )
         _quantize(
             planes, origin, stripe.bands, self.steps.by_band, self.steps.cells,
@@ -130,17 +130,29 @@ def _sketch(
 
 
 @inline
-def _best_codeword(codewords: Array, prices: Array, kind: int, scale: float, block: Array) -> int:
-    index, lowest = 0, np.float32(np.inf)
-    # Two tiles hold the codewords of each first digit; far ones cannot win.
-    nearest = clamp(i64(block[0, 0]), TOP_DIGIT)
-    for tile in range(2 * (nearest - (nearest > 0)), 2 * (clamp(nearest + 1, 3) + 1)):
-        errors = cost_to(codewords, tile, block, i64(0), EUCLIDEAN)
-        costs = errors + load(prices, (kind, tile)) * scale
-        if smallest(costs) < lowest:
-            lowest = smallest(costs)
-            index = tile * LANES + lowest_bit(bits(costs == lowest))
-    return index
+def _excess(size: float, states: int) -> int:
+    """The whole steps that are taken off a magnitude, to bring it among the codewords."""
+    if size <= _REACH:
+        return i64(0)
+    return i64(size - 2.5) if states == 1 else 2 * i64((size - _REACH) / 2 + 1)
+
+
+@inline
+def _add_block(
+    run: Any, n: int, scale: float, values: Array, rough: Array, lines: Array, band: Any, y: int,
+    x: int,
+) -> None:  # fmt: skip
+    """Make a block the `n`th of a run. Its excesses wait in `values`."""
+    blocks, kinds, scales, zero_errors, costs = run
+    excess, energy = 0, np.float32(0)
+    for i in range(4):
+        size = abs(lines[i >> 1, u(x + (i & 1))])
+        whole = _excess(size, costs.shape[1])
+        values[u(band.start + (y + (i >> 1)) * band.stride + x + (i & 1))] = whole
+        blocks[u(n), i], excess, energy = size - whole, excess | whole, energy + size * size
+    kinds[u(n)] = _surroundings(rough, band, y, x)
+    scales[u(n)] = scale * np.float32(_EXCESS_DISCOUNT) if excess else scale
+    zero_errors[u(n)] = np.inf if excess else energy
 
 
 @inline
@@ -148,10 +160,10 @@ def _quantize_band(
     planes: Array, origin: int, band: Any, steps: Array, cells: Array, book: Any, scratch: Any,
     values: Array, counts: Array, trace: Array,
 ) -> None:  # fmt: skip
-    codewords, prices, price_scales, codebook = book
-    rough, lines, block = scratch
+    sorted_book, price_scales, stored_book = book
+    rough, lines, run = scratch
     scales = price_scales[min(band.level, len(price_scales) - 1)]
-    upper, lower, coded = lines[0], lines[1], 0
+    upper, lower, coded, has_states = lines[0], lines[1], 0, len(stored_book[0]) > 1
     for y in range(0, band.rows, 2):
         _scale_rows(planes, origin, band, y, steps, cells, lines)
         for row in range(y, min(y + 2, band.height)):
@@ -159,39 +171,47 @@ def _quantize_band(
             for x in range(len(source)):
                 source[x] = 0
         patch_row = min((band.top + (y << (band.level + 1))) >> PATCH_LEVEL, len(scales) - 1)
-        for x in range(0, band.columns, 2):
-            at = band.start + y * band.stride + x
-            places = u(at), u(at + 1), u(at + band.stride), u(at + band.stride + 1)
-            scaled = upper[u(x)], upper[u(x + 1)], lower[u(x)], lower[u(x + 1)]
-            is_small = len(trace) == 0
-            for value in scaled:
-                is_small &= abs(value) < np.float32(_SURELY_ZERO)
-            if is_small:  # And so its guesses are zeros already.
-                continue
-            for i in range(4):
-                size = abs(scaled[i])
-                values[places[i]] = extra = i64(size - 2.5) if size > TOP_DIGIT else 0
-                block[0, i] = size - extra
-
-            kind = _surroundings(rough, band, y, x)
-            patch = min((x << (band.level + 1)) >> PATCH_LEVEL, scales.shape[1] - 1)
-            index = _best_codeword(codewords, prices, kind, scales[u(patch_row), u(patch)], block)
-            for i in range(4):
-                digit = (index >> (6 - 2 * i)) & 3
-                if values[places[i]]:
-                    digit = TOP_DIGIT + values[places[i]]
-                values[places[i]] = -digit if scaled[i] < 0 else digit
-                rough[places[i]] = clamp(digit, 99)
-            if len(trace):
-                traced = (y * band.columns + 2 * x) >> 2
-                for i in range(4):
-                    trace[traced, i] = block[0, i]
-                trace[traced, 4], trace[traced, 5] = kind, index
-            stored = restore_block(values, band, y, x, steps, cells, codebook, planes, origin)
-            if stored:
+        first = length = state = 0  # A run's first column, its blocks, and the state after it.
+        for x in range(0, band.columns + 2, 2):
+            # A block that is surely zeros ends a run, as the row's end does.
+            is_small, small = len(trace) == 0, np.float32(_SURELY_ZERO[1 if length else 0])
+            for value in (upper[u(x)], upper[u(x + 1)], lower[u(x)], lower[u(x + 1)]):
+                is_small &= abs(value) < small
+            if not is_small and x < band.columns:
+                patch = min((x << (band.level + 1)) >> PATCH_LEVEL, scales.shape[1] - 1)
+                scale = scales[u(patch_row), u(patch)]
+                _add_block(run, length, scale, values, rough, lines, band, y, x)
+                first, length = first if length else x, length + 1
+                if has_states:
+                    state = extend(sorted_book, run, length - 1)
+                    continue
+            while length:
+                length, coded = length - 1, coded + 1
+                left = first + 2 * length
+                state, index = way_into(sorted_book, run, length, state)
+                _settle(values, rough, lines, band, y, left, index)
+                stored, _ = restore_block(
+                    values, band, y, left, state, steps, cells, stored_book, planes, origin
+                )
                 counts[band.channel, u(stored)] += 1
-                coded += 1
+                if len(trace):
+                    traced = trace[(y * band.columns + 2 * left) >> 2]
+                    for i in range(4):
+                        traced[i] = run[0][length, i]
+                    traced[4], traced[5] = run[1][length], 256 * state + index
     counts[band.channel, 0] += ((band.rows * band.columns) >> 2) - coded
+
+
+@inline
+def _settle(
+    values: Array, rough: Array, lines: Array, band: Any, y: int, x: int, index: int
+) -> None:
+    """Turn a block's excesses in `values` into its numbers, given the `index` of its codeword."""
+    for i in range(4):
+        at = u(band.start + (y + (i >> 1)) * band.stride + x + (i & 1))
+        size = values[at] + ((index >> (6 - 2 * i)) & 3)
+        values[at] = -size if lines[i >> 1, u(x + (i & 1))] < 0 else size
+        rough[at] = clamp(size, 99)
 
 
 @kernel

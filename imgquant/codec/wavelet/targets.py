@@ -11,17 +11,28 @@ from imgquant.codec.wavelet.estimate import lossless_step
 from imgquant.codec.wavelet.search import COARSEST_STEP, FINEST_STEP, best_step
 
 _PSNR_SLACK = 0.06  # In dB.
-_SIZE_SLACK = 0.015
-# SSIMULACRA 2 scores, and at each of them the medians over the tuning photos of the step and of the
-# forecast error in brightness. Both are in 8-bit grey levels.
-_SCORES = (0, 30, 50, 65, 80, 90, 95, 100)
-_STEPS = (78.0, 43.5, 26.9, 16.6, 8.0, 3.3, 1.27, 0.3)
-_ERRORS = (52.6, 28.6, 15.7, 8.35, 3.02, 0.80, 0.16, 0.01)
+_SIZE_SLACK = 0.018
+# Fitted to 86 photos of the CID22 and BSDS500 training sets. Each row has:
+# - a SSIMULACRA 2 score, and the median step that gets it, in 8-bit grey levels;
+# - the forecast error in brightness of a photo that needs just that step;
+# - the power of a photo's own forecast by which its step differs;
+# - how much the log of its step grows with its mean coarseness.
+_CALIBRATION = np.array([
+    (0, 63.2, 37.4, -1.215, 0.154),
+    (30, 33.3, 19.2, -0.966, 0.102),
+    (50, 20.6, 10.9, -0.772, 0.066),
+    (65, 12.4, 6.02, -0.610, 0.030),
+    (80, 5.96, 2.14, -0.498, -0.011),
+    (90, 2.29, 0.477, -0.521, -0.047),
+    (95, 0.861, 0.0814, -0.348, -0.073),
+    (100, 0.2, 0.01, 0, 0),
+])  # fmt: skip
+_TYPICAL_COARSENESS = 5
 # How far a photo's step may be from the median. More would starve what little a smooth photo has.
-_STEP_RANGE = (0.4, 1.5)
+_STEP_RANGE = (0.4, 1.8)
 # A photo's share of detail, and the share that its error is averaged over. A subject on a large
 # plain ground is judged by itself; a photo with some sky is judged whole.
-_JUDGED_SHARES = ((0, 0.35, 0.75), (0.001, 0.35, 1))
+_JUDGED_SHARES = ((0, 0.35, 0.7), (0.001, 0.35, 1))
 _GREY_LEVEL = 1 << 20  # In the unit of steps.
 # Beyond this quality no error shows, and further bytes go towards the exact samples.
 _TRANSPARENT = 94
@@ -30,18 +41,24 @@ _MAX_MAP_SHARE = 0.08  # Of a file's bytes. A larger share costs more than the m
 
 def step_for_quality(quality: float) -> int:
     """That of a typical photo."""
-    return round(_GREY_LEVEL * math.exp(np.interp(quality, _SCORES, np.log(_STEPS))))
+    scores, steps = _CALIBRATION.T[:2]
+    return round(_GREY_LEVEL * math.exp(np.interp(quality, scores, np.log(steps))))
 
 
 def to_quality(color: Array, visible: Array | None, white: int, quality: float) -> Coded:
     """A coding whose SSIMULACRA 2 score is near `quality`; at 100, an exact one."""
     if quality == 100:
         return to_error(color, visible, 0)
-    encoder = PerceptualEncoder(color, visible, white)
-    error = math.exp(np.interp(quality, _SCORES, np.log(_ERRORS)))
-    error *= float(np.interp(encoder.masking.detailed, *_JUDGED_SHARES))
-    low, high = np.multiply(_STEP_RANGE, step_for_quality(quality))
-    return encoder.coded(round(encoder.estimate(planes=1).step_for_error(error, low, high)))
+    encoder, step = PerceptualEncoder(color, visible, white), step_for_quality(quality)
+    scores, _, errors, powers, slopes = _CALIBRATION.T
+    log_error, power, slope = (
+        np.interp(quality, scores, y) for y in (np.log(errors), powers, slopes)
+    )
+    share = np.interp(encoder.masking.detailed, *_JUDGED_SHARES)
+    error = max(encoder.estimate(planes=1).error(step) / share, 1e-9)
+    coarseness = min(encoder.masking.cells.mean() / share, encoder.masking.cells.max())
+    log_factor = power * (math.log(error) - log_error) + slope * (coarseness - _TYPICAL_COARSENESS)
+    return encoder.coded(round(step * np.exp(log_factor).clip(*_STEP_RANGE)))
 
 
 def to_error(color: Array, visible: Array | None, limit: float) -> Coded:
@@ -76,13 +93,11 @@ def _perceptual_to_size(
 
 
 def _step_for_error(encoder: Encoder, limit: float) -> int:
-    limit = max(limit, 0.5 / max(encoder.samples, 1))  # Errors are whole numbers.
-    estimate, tried = encoder.estimate(), []
+    limit = max(limit, 0.5 / encoder.samples)  # Errors are whole numbers.
+    estimate = encoder.estimate()
 
     def room(step: int) -> float:
-        # The first trial is seldom near enough, so its streams are not worth writing.
-        error = encoder.squared_error(step, may_be_final=bool(tried)) / encoder.samples
-        tried.append(step)
+        error = encoder.squared_error(step) / encoder.samples
         return math.log(limit / max(error, limit / 1e6))
 
     slack = _PSNR_SLACK * math.log(10) / 10
