@@ -15,6 +15,7 @@ from scipy.ndimage import gaussian_filter
 from skimage.draw import polygon2mask
 from skimage.measure import label
 
+import imgquant as iq
 from imgquant.imagefile.notes import read_note
 from imgquant.labels import svg
 from imgquant.labels.outlines import curves
@@ -246,3 +247,10 @@ def test_shapes_that_do_not_touch_are_paths_and_nothing_else():
         part.tag.split("}")[1] for part in ElementTree.fromstring(encode_svg(labels, COLORS)).iter()
     }
     assert tags == {"svg", "metadata", "creator", "title", "g", "path"}
+
+
+def test_a_soft_shadow_is_no_part_of_a_shape():
+    image = np.zeros((30, 30, 4), np.uint8)
+    image[5:25, 5:25, 3], image[10:20, 10:20, 3] = 127, 128
+    (layer,) = layers(iq.segment(image, 1).encode(".svg")).values()
+    assert area(layer) == pytest.approx(100)

@@ -105,3 +105,9 @@ def test_bands_have_no_hue_and_no_paints():
         with_accents(samples)
     with pytest.raises(ImgquantError, match="bands"):
         stock.best_of_stock(samples, Palette.of(["red"]), 1)
+
+
+def test_a_plain_specimen_on_white_is_not_flat_art():
+    grain = np.random.default_rng(0).integers(-2, 3, (60, 60, 3))
+    image = np.pad(np.add(grain, (120, 80, 40)), ((40, 40), (40, 40), (0, 0)), constant_values=255)
+    assert inks_of(image.astype(np.uint8)) is None
