@@ -252,5 +252,5 @@ def test_shapes_that_do_not_touch_are_paths_and_nothing_else():
 def test_a_soft_shadow_is_no_part_of_a_shape():
     image = np.zeros((30, 30, 4), np.uint8)
     image[5:25, 5:25, 3], image[10:20, 10:20, 3] = 127, 128
-    (layer,) = layers(iq.segment(image, 1).encode(".svg")).values()
+    (layer,) = layers(iq.segment(image, 1, alpha=True).encode(".svg")).values()
     assert area(layer) == pytest.approx(100)
