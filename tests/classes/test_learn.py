@@ -118,3 +118,13 @@ def test_a_blank_photo_is_reported_as_confused(level):
     classes = learn([blank], [MARKS])
     assert sum(row["correct"] for row in classes.report.table()) <= 1.1
     assert classify(IMAGE, classes).counts.sum() == TRUTH.size
+
+
+def test_the_report_is_of_strokes_that_were_not_learnt_from():
+    image, _ = flat_scene((40, 90, 140, 190), (1, 1, 1, 1), noise=2)
+    marks = np.zeros_like(image)
+    for stroke in range(4):  # Each class has two looks, and each lies beside the other class's.
+        marks[70:90, 40 * stroke + 18 : 40 * stroke + 22] = 1 + stroke % 2
+    classes = learn([image], [marks])
+    assert np.array_equal(classify(image, classes).labels[marks > 0], marks[marks > 0])
+    assert np.mean([row["correct"] for row in classes.report.table()]) < 0.7
