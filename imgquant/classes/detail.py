@@ -18,7 +18,7 @@ _DETAILS = 0.003, 0.02, 0.08, 0.3
 # A pixel's own scores were fitted to these very strokes. So each detail must save some of them:
 # this much of the share by which those scores do better here than on strokes that were held back.
 _PRICES = np.array([0, 0.04, 0.2, 0.3])
-_LEAST_OPTIMISM = 0.02
+_OPTIMISM = 0.02, 0.2  # Bounds that share, so that strokes which are plainly outvoted always win.
 _COLOR_DETAIL = (
     0.03  # The least where colour alone is enough, so that small spots keep their class.
 )
@@ -53,7 +53,7 @@ def choose_detail(trials: Sequence[Trial], training: Training) -> float:
                 break
     kept = (right[:, tested > 0] / tested[tested > 0]).mean(axis=1)
     held_back = (confusion.diagonal() / confusion.sum(axis=1).clip(1))[tested > 0].mean()
-    prices = _PRICES * max(kept.max() - held_back, _LEAST_OPTIMISM)
+    prices = _PRICES * np.clip(kept.max() - held_back, *_OPTIMISM)
     return max(_DETAILS[int(np.argmax(kept - prices))], by_color * _COLOR_DETAIL)
 
 
