@@ -52,7 +52,7 @@ class LabelReport(Report):
         raise NotImplementedError
 
     def _in_csv_order(self, rows: list[Row], **count: int) -> list[Row]:
-        """The columns that every image has, ending with `share`, and then those that only some do."""
+        """The columns that every image has, ending with `share`, then those that only some do."""
 
         def rank(key: str) -> int:
             return 2 if key in ("area", "unit") or key.startswith("band_") else int(key == "share")
