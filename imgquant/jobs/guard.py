@@ -1,7 +1,7 @@
 """What a run may write and replace, and what it need not write again."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -58,9 +58,13 @@ class Guard:
         raise ImgquantError(f"{path} already exists; use --force to replace it")
 
     def write(
-        self, path: Path, data: bytes, fingerprint: str | None = None, replace: bool = False
+        self,
+        path: Path,
+        data: bytes | Iterable[bytes],
+        fingerprint: str | None = None,
+        replace: bool = False,
     ) -> None:
         self.check(path, fingerprint, replace)
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as stream:
-            stream.write(data)
+            stream.writelines([data] if isinstance(data, bytes) else data)

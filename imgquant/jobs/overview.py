@@ -1,7 +1,7 @@
 """A run that gives label images, with the table and the figure that cover it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,15 +13,16 @@ from imgquant.jobs.inputs import Found
 from imgquant.jobs.labelling import LabelJob, Labelled, Method
 from imgquant.jobs.masks import match_masks
 from imgquant.jobs.plan import FILE_SUFFIXES, Plan
-from imgquant.jobs.reports import Kind, Outcome, Row
+from imgquant.jobs.reports import Kind, Outcome
 from imgquant.jobs.run import Run
+from imgquant.jobs.spool import Spool
 from imgquant.jobs.targets import Target
 from imgquant.labels.result import SUFFIXES
-from imgquant.labels.table import encode_table
 from imgquant.options.outputs import LabelOutputs
 
 _MAX_FIGURE_ROWS = 12
 _FIRST_COLUMNS = "input,frame,"
+_AREA_COLUMNS = ("input", "frame", "label", "pixels", "share")
 _OBJECT_COLUMNS = ("input", "frame", "object", "label", "class", "pixels", "area", "unit")
 
 
@@ -91,26 +92,24 @@ class LabelRun(Run[Kind]):
         options, guard = self._options, self._plan.guard
         details = self.details or bool(self._overall)
         job = LabelJob(method, replace(options, output=None), self._mask, details)
-        rows: list[Row] = []
-        objects: list[Row] = []
         panels: list[list[Panel]] = []
-        measured = False
-        for _, done in self._map(job, self.stage, targets):
-            if isinstance(done, Outcome):
-                yield done
-                continue
-            if options.csv:
-                rows += [row for report in done.outcome.reports for row in report.table()]
-                rows += done.totals
-            objects += done.objects
-            panels += done.panels
-            measured = True
-            self._take(done)
-            yield done.outcome
-        if options.csv and rows:
-            self._write_text(options.csv, encode_table(rows))
-        if options.objects and measured:
-            self._write_text(options.objects, encode_table(objects, _OBJECT_COLUMNS))
+        has_results = False
+        with Spool(_AREA_COLUMNS) as areas, Spool(_OBJECT_COLUMNS) as objects:
+            for _, done in self._map(job, self.stage, targets):
+                if isinstance(done, Outcome):
+                    yield done
+                    continue
+                if options.csv:
+                    rows = [row for report in done.outcome.reports for row in report.table()]
+                    areas.add(rows + done.totals)
+                objects.add(done.objects)
+                panels += done.panels
+                has_results = True
+                self._take(done)
+                yield done.outcome
+            for path, table in (options.csv, areas), (options.objects, objects):
+                if path and has_results:
+                    self._write_text(path, table.csv)
         if options.figure and panels:
             from imgquant.plot import canvas
             from imgquant.plot.labels import compare_labels
@@ -123,15 +122,19 @@ class LabelRun(Run[Kind]):
     def _take(self, done: Labelled) -> None:
         """For a method that keeps something of each input."""
 
-    def _write_text(self, path: Path, data: bytes) -> None:
+    def _write_text(self, path: Path, pieces: Callable[[], Iterable[bytes]]) -> None:
         """A table has no room for a fingerprint. A resumed run replaces it if no line is lost."""
         guard = self._plan.guard
-        resumes = guard.resuming and not guard.force and path.is_file()
-        if resumes and not set(path.read_bytes().splitlines()) <= set(data.splitlines()):
-            raise ImgquantError(
-                f"{path} already exists, with lines that this run lacks; use --force to replace it"
-            )
-        guard.write(path, data, replace=resumes)
+        if resumes := guard.resuming and not guard.force and path.is_file():
+            lost = set(path.read_bytes().splitlines())
+            for piece in pieces():
+                lost.difference_update(piece.splitlines())
+            if lost:
+                raise ImgquantError(
+                    f"{path} already exists, with lines that this run lacks; "
+                    "use --force to replace it"
+                )
+        guard.write(path, pieces(), replace=resumes)
 
 
 def _is_table(path: Path) -> bool:

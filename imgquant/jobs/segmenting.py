@@ -178,9 +178,8 @@ class _SegmentRun(LabelRun[SegmentReport]):
             yield from failures
         yield from self._label(method, targets)
         if self._save_as and self._palette:
-            self._write_text(
-                self._save_as, palettefile.encode_palette(self._palette, self._save_as)
-            )
+            saved = palettefile.encode_palette(self._palette, self._save_as)
+            self._write_text(self._save_as, lambda: [saved])
 
     def _take(self, done: Labelled) -> None:
         self._palette = done.model

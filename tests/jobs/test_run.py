@@ -12,6 +12,7 @@ from PIL import Image
 
 import imgquant as iq
 from imgquant.imagefile.picture import Picture
+from imgquant.jobs import spool
 from imgquant.jobs.figures import figure_rows
 from imgquant.palettes import samples
 
@@ -143,3 +144,18 @@ def test_floats_that_are_no_data_are_transparent_in_a_figure():
     pixels = np.array([[0, 1], [np.nan, 1]], np.float32)
     [[original, painted, _]] = figure_rows("a", Picture(pixels), [iq.segment(pixels, 2)])
     assert original[1][..., 3].tolist() == painted[1][..., 3].tolist() == [[255, 255], [0, 255]]
+
+
+@pytest.mark.parametrize("in_memory", [10, 1 << 22])
+def test_a_table_has_the_columns_of_all_its_files(monkeypatch, photo, in_memory):
+    monkeypatch.setattr(spool, "_BYTES_IN_MEMORY", in_memory)
+    tifffile.imwrite(
+        "um.tif", photo[..., 0], imagej=True, resolution=(2, 2), metadata={"unit": "um"}
+    )
+    iq.jobs.segment(["in/00.bmp", "um.tif", "in/01.bmp"], 1, csv="t.csv").finish()
+    rows = list(csv.DictReader(Path("t.csv").read_text("utf-8-sig").splitlines()))
+    assert [(row["pixels"], row["area"]) for row in rows] == [
+        ("15100", ""),
+        ("15100", "3775.0"),
+        ("14949", ""),
+    ]
