@@ -181,7 +181,8 @@ def predict(stripe, levels, step, neutral):
                 for n in (0, c)
             )
             gain = clamp((256 * (xs @ ys)) // (ys @ ys + ((step >> 14) + 1) ** 2), 1024)
-            if level < 3 and neutral[i * 2 ** (level + 3), j * 2 ** (level + 3)]:
+            side = 2 ** (level + 3)
+            if neutral[i * side :, j * side :][:side, :side].any():
                 gain = 0
             square = np.s_[4 * i : 4 * i + 4, 4 * j : 4 * j + 4]
             band[square] += gain * (luma[square] >> 8)

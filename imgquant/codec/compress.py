@@ -11,7 +11,7 @@ from imgquant.codec import blockmode
 from imgquant.codec.coded import Coded
 from imgquant.codec.container import MAX_SIDE, VERSION, Container, describing_sections, pack_rows
 from imgquant.codec.decompress import decode_picture, decompress
-from imgquant.codec.graphics import Survey, smaller_in_blocks
+from imgquant.codec.graphics import Survey, seems_grey, smaller_in_blocks
 from imgquant.codec.info import info
 from imgquant.codec.wavelet import targets
 from imgquant.errors import ImgquantError, NoPixelsError
@@ -152,10 +152,8 @@ def compress_picture(
 
 def would_gain_from_quality(picture: Picture, options: CompressOptions) -> bool:
     """Whether this is a colour photo, and no option was given to compress it with."""
-    if options.changes() or picture.color.shape[2] != 3:
-        return False
-    is_grey = np.ptp(picture.color[::16, ::16], axis=2).max() == 0
-    return not (is_grey or Survey.of(picture.color, None).is_graphic)
+    color = picture.color
+    return not (options.changes() or seems_grey(color) or Survey.of(color, None).is_graphic)
 
 
 def _check_storable(picture: Picture) -> None:

@@ -3,7 +3,6 @@
 from imgquant._types import Array
 from imgquant.codec import blockmode
 from imgquant.codec.container import Container, bytes_of, unpack_rows
-from imgquant.codec.info import info as info
 from imgquant.codec.wavelet import mode as wavelet
 from imgquant.errors import whole_number
 from imgquant.imagefile.picture import MAX_PIXELS, Picture, check_size, with_alpha

@@ -51,6 +51,11 @@ class Survey:
         return self.is_pattern or self.changes <= 1 - _FLAT_SHARE
 
 
+def seems_grey(color: Array) -> bool:
+    """Whether a sample of `color` (H, W, C) has no colour, though it may be stored as RGB."""
+    return not np.ptp(color[::16, ::16], axis=2).any()
+
+
 def smaller_in_blocks(color: Array, visible: Array | None, error: float, size: int) -> Coded | None:
     """A coding in under `size` bytes, with a squared error of at most `error`, if one is found."""
     survey, found = Survey.of(color, visible), []

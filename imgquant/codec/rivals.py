@@ -4,6 +4,7 @@ Their files hold the colour channels at 8 bits, and no alpha or metadata.
 """
 
 import io
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +16,7 @@ from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.codec.decompress import decode_picture
 from imgquant.codec.info import info
+from imgquant.errors import real_number
 from imgquant.imagefile.lossy import SETTINGS, round_trip
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
@@ -43,6 +45,8 @@ def rival_sizes(image: ImageLike, psnr: float) -> dict[str, int | None]:
 
     They hold the colour channels at 8 bits, and no alpha or metadata.
     """
+    if psnr != math.inf:  # That of a lossless result.
+        psnr = real_number("psnr", psnr)
     picture = as_picture(image)
     color, peak = picture.color, peak_value(picture.color)
     visible = None if picture.alpha is None else picture.alpha > 0

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from imgquant.errors import ImgquantError, whole_number
 from imgquant.imagefile.read import ImageLike, as_picture
 from imgquant.plot.canvas import Figure
+from imgquant.plot.checks import instance, listed
 from imgquant.plot.images import compare
 
 if TYPE_CHECKING:
@@ -19,13 +21,22 @@ def rival_crops(
 
     The crop is from the middle by default. Equal looks are an equal SSIMULACRA 2 score.
     """
+    from imgquant.codec.compress import Compressed
+    from imgquant.codec.info import info
     from imgquant.codec.rivals import at_equal_looks
 
-    picture = as_picture(image)
-    ours, rivals = at_equal_looks(picture, result.data)
+    picture, header = as_picture(image), info(instance("result", result, Compressed).data)
     height, width = picture.color.shape[:2]
-    top, left, side = crop or (max(height - _SIDE, 0) // 2, max(width - _SIDE, 0) // 2, _SIDE)
+    if picture.color.shape != (header.height, header.width, 1 if header.channels < 3 else 3):
+        raise ImgquantError("result was not made from this image: their shapes differ")
+    if crop is None:
+        crop = max(height - _SIDE, 0) // 2, max(width - _SIDE, 0) // 2, _SIDE
+    top, left, side = listed("crop", crop, least=3, most=3)
+    top = whole_number("the crop's top", top, 0, height - 1)
+    left = whole_number("the crop's left", left, 0, width - 1)
+    side = whole_number("the crop's side", side, 1)
     square = slice(top, top + side), slice(left, left + side)
+    ours, rivals = at_equal_looks(picture, result.data)
     panels = [("Original", picture.color[square])]
     for name, file in {".ivq": ours, **rivals}.items():
         if file:

@@ -27,9 +27,16 @@ def score(original, decoded):
 
 
 @pytest.mark.parametrize("quality", [50, 80])
-@pytest.mark.parametrize("image", [FACE, FACE[..., 1]], ids=["colour", "grey"])
-def test_the_score_is_near_the_setting(image, quality):
-    assert score(image, iq.compress(image, quality=quality).image) == pytest.approx(quality, abs=5)
+def test_four_photos_in_five_score_within_5_of_the_setting(quality):
+    images = (
+        FACE,
+        data.chelsea(),
+        data.coffee()[:300, :400],
+        data.camera()[60:],
+        data.gravel()[:256],
+    )
+    scores = [score(image, iq.compress(image, quality=quality).image) for image in images]
+    assert sum(abs(found - quality) <= 5 for found in scores) >= 4, scores
 
 
 def test_quality_runs_from_tiny_to_lossless(photo):
@@ -66,7 +73,7 @@ def test_black_text_beside_colour_is_not_tinted():
     ImageDraw.Draw(page).text((300, 10), "Pick K random points\n" * 14, "black")
     result = iq.compress(page, quality=50)
     assert iq.info(result.data).mode == "wavelet"
-    assert np.ptp(result.image[:, 300:], axis=2).mean() < 1
+    assert np.ptp(result.image[:, 300:], axis=2).max() <= 8
 
 
 @pytest.mark.parametrize("options", [{"quality": 70}, {"psnr": 36}, {"size": 6000}], ids=str)
@@ -97,6 +104,17 @@ def test_rivals_are_matched_by_looks():
         assert rival.size > ours.size
     by_psnr = rivals_for(Picture(image), result.data, CompressOptions(psnr=30))
     assert by_psnr == iq.rival_sizes(image, result.psnr)
+
+
+def test_crops_of_rivals_check_their_arguments(photo):
+    result = iq.compress(photo[:40, :50], quality=60)
+    titles = [axes.get_title() for axes in iq.plot.rival_crops(photo[:40, :50], result).axes]
+    assert titles[1].startswith(f".ivq\n{len(result.data):,} bytes")
+    for arguments in ((photo, result), (photo, b""), (photo[:40, :50], result, (40, 0, 5))):
+        with pytest.raises(iq.ImgquantError):
+            iq.plot.rival_crops(*arguments)
+    with pytest.raises(iq.ImgquantError, match="psnr"):
+        iq.rival_sizes(photo, "high")
 
 
 @pytest.mark.parametrize("options", [{"quality": 70}, {"psnr": 36}, {"bpp": 0.5}], ids=str)

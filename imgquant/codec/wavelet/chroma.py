@@ -20,7 +20,6 @@ from imgquant.codec.wavelet.steps import CELL_LEVEL
 
 _GAIN_BITS = 8
 _MAX_GAIN = 4 << _GAIN_BITS
-_NEUTRAL_LEVELS = 3  # The levels whose squares lie within one cell.
 _DROPPED_BITS = 6  # So that sums of products stay far inside 64 bits.
 
 
@@ -35,6 +34,19 @@ def gain_scratch(stripe: Stripe) -> tuple[Array, Array, Array]:
 def is_predictable(band: Any) -> bool:
     """Whether `band` is of colour, and has a level above it."""
     return band.channel > 0 and band.parent != band.start
+
+
+@inline
+def _meets(neutral: Array, band: Any, row: int, column: int) -> bool:
+    """Whether a band's square of 4×4 coefficients meets a neutral cell."""
+    side = band.level + 3
+    top = (((band.top >> (band.level + 1)) << (band.level + 1)) + (row << side)) >> CELL_LEVEL
+    left, span = (column << side) >> CELL_LEVEL, max((1 << side) >> CELL_LEVEL, 1)
+    for y in range(top, min(top + span, neutral.shape[0])):
+        for x in range(left, min(left + span, neutral.shape[1])):
+            if neutral[y, x]:
+                return True
+    return False
 
 
 @inline
@@ -66,10 +78,8 @@ def fit_gains(
             for x in range(2 * column, 2 * column + 4):
                 product += products[u(x)]
                 energy += energies[u(x)]
-            if band.level < _NEUTRAL_LEVELS:
-                down = (band.top >> (band.level + 3)) + row
-                shift = CELL_LEVEL - band.level - 3
-                product *= 1 - i64(neutral[u(down >> shift), u(column >> shift)])
+            if product and _meets(neutral, band, row, column):
+                product = 0
             gain = (product << _GAIN_BITS) // energy if product else 0
             gains[u(row * across + column)] = clamp(gain, _MAX_GAIN)
 

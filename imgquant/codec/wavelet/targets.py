@@ -6,6 +6,7 @@ import numpy as np
 
 from imgquant._types import Array
 from imgquant.codec.coded import Coded
+from imgquant.codec.graphics import seems_grey
 from imgquant.codec.wavelet.encode import Encoder, PerceptualEncoder, SquaredErrorEncoder
 from imgquant.codec.wavelet.estimate import lossless_step
 from imgquant.codec.wavelet.search import COARSEST_STEP, FINEST_STEP, best_step
@@ -28,6 +29,7 @@ _CALIBRATION = np.array([
     (100, 0.2, 0.01, 0, 0),
 ])  # fmt: skip
 _TYPICAL_COARSENESS = 5
+_GREY_FACTOR = 1.16  # With no errors of colour, a grey photo gets the same score at a larger step.
 # How far a photo's step may be from the median. More would starve what little a smooth photo has.
 _STEP_RANGE = (0.4, 1.8)
 # A photo's share of detail, and the share that its error is averaged over. A subject on a large
@@ -58,7 +60,8 @@ def to_quality(color: Array, visible: Array | None, white: int, quality: float) 
     error = max(encoder.estimate(planes=1).error(step) / share, 1e-9)
     coarseness = min(encoder.masking.cells.mean() / share, encoder.masking.cells.max())
     log_factor = power * (math.log(error) - log_error) + slope * (coarseness - _TYPICAL_COARSENESS)
-    return encoder.coded(round(step * np.exp(log_factor).clip(*_STEP_RANGE)))
+    factor = np.exp(log_factor).clip(*_STEP_RANGE) * (_GREY_FACTOR if seems_grey(color) else 1)
+    return encoder.coded(round(step * factor))
 
 
 def to_error(color: Array, visible: Array | None, limit: float) -> Coded:
