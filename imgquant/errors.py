@@ -49,14 +49,14 @@ def one_of(name: str, value: str, choices: Collection[str]) -> str:
 
 def as_path(name: str, value: object) -> Path:
     if not isinstance(value, str | os.PathLike):
-        raise ImgquantError(f"{name} must be the name of a file, not {value!r}")
+        raise ImgquantError(f"{name} must be the name of a file, not {type(value).__name__}")
     return Path(value)
 
 
 def as_list(name: str, value: object) -> list[Any]:
     """The items of a list or the like. Text is not taken for a list of its letters."""
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
-        raise ImgquantError(f"{name} must be a list, not {value!r}")
+        raise ImgquantError(f"{name} must be a list, not {type(value).__name__}")
     return list(value)
 
 

@@ -89,7 +89,7 @@ class Classification(LabelledImage):
     def caption(self) -> str:
         return f"{len(self.classes)} classes"
 
-    def table(self) -> list[dict[str, Any]]:
+    def _rows(self) -> list[dict[str, Any]]:
         """A row for each class but the background, as for any `LabelledImage`, with its `name`.
 
         `hex` is the class's colour, and `value` its mean in this image, or None if it is absent.

@@ -21,7 +21,7 @@ def figure_rows(name: str, picture: Picture, results: list[LabelledImage]) -> li
     from imgquant.classes.result import Classification  # Most runs draw no figure.
 
     title = "".join(letter if letter.isprintable() else "?" for letter in name)
-    original = thumbnail(_with_gaps(picture), side=_PANEL_PIXELS)
+    original = thumbnail(picture, side=_PANEL_PIXELS)
     if isinstance(first := results[0], Classification):  # Its own colours are false ones already.
         return [[(title, original), (first.caption, _label_map(first, own_colors=True))]]
     span = None if picture.pixels.dtype.kind != "f" else display_span(picture.color)
@@ -35,17 +35,8 @@ def figure_rows(name: str, picture: Picture, results: list[LabelledImage]) -> li
 def _painted(result: LabelledImage, span: tuple[float, float] | None) -> Array:
     """Floats are shown on the original's scale, so that the two can be compared."""
     is_plain_float = result.palette.dtype.kind == "f" and not result.look.is_bands
-    shown = _with_gaps(result.picture) if is_plain_float else result.shown
+    shown = result.picture if is_plain_float else result.shown
     return thumbnail(shown, span, _PANEL_PIXELS)
-
-
-def _with_gaps(picture: Picture) -> Picture:
-    """Floats that are no data are transparent, as such integers are, and not black."""
-    if picture.pixels.dtype.kind != "f" or np.isfinite(picture.color).all():
-        return picture
-    is_data = np.asarray(np.isfinite(picture.color).all(axis=2))
-    alpha = is_data if picture.alpha is None else is_data * picture.alpha
-    return replace(picture, pixels=with_alpha(picture.color, alpha))
 
 
 def _label_map(result: LabelledImage, own_colors: bool = False) -> LabelMap:

@@ -199,8 +199,6 @@ class _SegmentRun(LabelRun[SegmentReport]):
                     band_count = len(samples.bands) if len(samples.bands) > 1 else 0
                     kind = samples.colors.dtype.kind, band_count
                     first_of_kind.setdefault(kind, target.input.name)
-                    if len({count == 0 for _, count in first_of_kind}) > 1:
-                        raise MixedUnitsError("bands and colours cannot share a palette")
                     yield samples
 
         try:

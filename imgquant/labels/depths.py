@@ -13,7 +13,7 @@ def depths_in(inside: Array, down: float = 1.0, across: float = 1.0) -> Array:
     """
     height, width = inside.shape
     depths = np.empty(inside.shape, np.float32)
-    _count_vertical_steps(inside, height + width * across / down, depths)
+    _count_vertical_steps(inside, float(height + width * across / down), depths)
     _search_rows(depths, down / across, across, np.empty(width, np.int64), np.empty((2, width)))
     return depths
 

@@ -69,7 +69,8 @@ class LabelledImage:
 
     @property
     def caption(self) -> str:
-        return f"K = {len(self.palette)}, {self.psnr:.1f} dB"
+        quality = "lossless" if self.psnr == np.inf else f"{self.psnr:.1f} dB"
+        return f"K = {len(self.palette)}, {quality}"
 
     @lazy
     def image(self) -> Array:

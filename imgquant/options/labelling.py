@@ -136,6 +136,9 @@ class SegmentOptions(Finishing, Selection, Fitting):
 
     def check_together(self) -> None:
         super().check_together()
+        needs_colors = self.space != "rgb" or self.dither or self.pin
+        if needs_colors and len(self.bands) not in (0, 1, 3):
+            raise ImgquantError("space, dither and pin are for colours, and cannot go with bands")
         if self.dither and (self.min_size > 1 or self.smooth or self.spatial):
             raise ImgquantError(
                 "dither scatters labels, so it cannot go with min_size, smooth or spatial"

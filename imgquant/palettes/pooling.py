@@ -63,6 +63,8 @@ def _merge(parts: list[Samples]) -> Samples:
     bands = max((part.bands for part in parts), key=len)
     if len(bands) > 1 and (fewest := min(part.colors.shape[1] for part in parts)) < channels:
         raise MixedUnitsError(f"images of {fewest} and of {channels} bands cannot share a palette")
+    if len(bands) > 1 and any(len(part.bands) <= 1 for part in parts):
+        raise MixedUnitsError("bands and colours cannot share a palette")
     if any(part.colors.dtype.kind != dtype.kind for part in parts):
         try:
             for part in parts:
