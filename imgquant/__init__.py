@@ -4,5 +4,5 @@ import concurrent.futures.thread  # noqa: F401  It cannot be imported once the m
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

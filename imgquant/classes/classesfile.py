@@ -13,6 +13,7 @@ from imgquant.classes.light import MAX_VALUE, QUANTILES, Light
 from imgquant.classes.model import DEPTHS, Classes, Kind
 from imgquant.classes.report import Report
 from imgquant.color import parse_color, to_hex
+from imgquant.documents import read_document
 from imgquant.errors import ImgquantError, naming, one_of, real_number, whole_number
 from imgquant.imagefile.picture import MAX_BANDS
 from imgquant.imagefile.read import Source, open_input
@@ -37,17 +38,7 @@ def read_classes(path: Source) -> Classes:
             data = stream.read(_MAX_BYTES + 1)
         if len(data) > _MAX_BYTES or b"{" not in data[:64]:
             raise ImgquantError("not a classes file: `imgquant learn` makes one")
-        try:
-            document = json.loads(data)
-            if not isinstance(document, dict) or document.get("format") != _FORMAT:
-                raise ImgquantError("this JSON is not a classes file: `imgquant learn` makes one")
-            if whole_number("version", document["version"], 1) > FORMAT_VERSION:
-                raise ImgquantError(f"classes version {document['version']} needs a newer imgquant")
-            return _from_document(document)
-        except ImgquantError:
-            raise
-        except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-            raise ImgquantError(f"the classes file is damaged ({error})") from error
+        return read_document(data, "classes", FORMAT_VERSION, _from_document)
 
 
 def encode_classes(classes: Classes) -> bytes:

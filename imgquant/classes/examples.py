@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image
 
 from imgquant._types import Array, PathLike
-from imgquant.classes.indexed import palette_indices
 from imgquant.classes.strokes import SAME_COLOR, split_strokes
 from imgquant.color import at_depth
 from imgquant.errors import ImgquantError
 from imgquant.imagefile.picture import Picture
+from imgquant.imagefile.rawindices import palette_indices
 from imgquant.imagefile.read import ImageLike, as_picture, is_source, open_input
 from imgquant.labels.patches import connected_patches
 from imgquant.options.classes import MAX_CLASSES, MAX_NUMBER

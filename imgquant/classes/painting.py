@@ -10,11 +10,11 @@ import numpy as np
 from imgquant._kernels.compile import kernel
 from imgquant._types import Array
 from imgquant.classes.examples import read_marks
-from imgquant.classes.indexed import palette_indices
 from imgquant.classes.strokes import SAME_COLOR
 from imgquant.color import at_depth, parse_color, to_hex
 from imgquant.errors import ImgquantError, naming, real_number
 from imgquant.imagefile.picture import Metadata
+from imgquant.imagefile.rawindices import palette_indices
 from imgquant.imagefile.read import as_picture
 from imgquant.imagefile.write import encode_indexed_png
 

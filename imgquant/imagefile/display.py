@@ -69,7 +69,7 @@ def to_display(image: Picture | Array, span: tuple[float, float] | None = None) 
     picture = image if isinstance(image, Picture) else Picture(image, bands=bands_in(image))
     color, alpha = picture.color, picture.alpha
     if color.dtype.kind == "f" and not np.isfinite(color).all():  # No data is a gap, and not black.
-        alpha = np.isfinite(color).all(axis=2) * (1.0 if alpha is None else alpha)
+        alpha = np.where(np.isfinite(color).all(axis=2), 1.0 if alpha is None else alpha, 0)
     if picture.is_bands:
         color = _false_colors(picture)
     elif color.dtype != np.uint8:

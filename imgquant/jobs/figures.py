@@ -1,13 +1,12 @@
 """One input's part of the figure of a run, small enough to send between processes."""
 
-from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
 
 from imgquant._types import Array
 from imgquant.imagefile.display import display_span, thumbnail
-from imgquant.imagefile.picture import Picture, with_alpha
+from imgquant.imagefile.picture import Picture
 from imgquant.labels.legend import LabelMap
 from imgquant.labels.result import LabelledImage
 

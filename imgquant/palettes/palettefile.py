@@ -13,6 +13,7 @@ from imgquant._atomic import atomic_write
 from imgquant._types import Array, PathLike
 from imgquant.cluster.metrics import Metric
 from imgquant.color import Color
+from imgquant.documents import read_document
 from imgquant.errors import ImgquantError, naming, one_of, real_number, whole_number
 from imgquant.imagefile.display import Look
 from imgquant.imagefile.read import open_input
@@ -78,7 +79,7 @@ def read_palette(path: PathLike) -> Palette:
         if len(data) > _MAX_BYTES:
             raise ImgquantError(f"too large to be a palette: the limit is {_MAX_BYTES >> 20} MiB")
         if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
-            return _from_json(data)
+            return read_document(data, "palette", FORMAT_VERSION, _from_document)
         entries = read_swatches(
             data, Path(path).suffix if isinstance(path, str | os.PathLike) else ""
         )
@@ -115,20 +116,6 @@ def encode_palette(palette: Palette, path: Path) -> bytes:
         ],
     }
     return json.dumps(document, indent=1, ensure_ascii=False).encode() + b"\n"
-
-
-def _from_json(data: bytes) -> Palette:
-    try:
-        document = json.loads(data)
-        if document.get("format") != "imgquant palette":
-            raise ImgquantError("this JSON file is not an imgquant palette")
-        if whole_number("version", document["version"], 1) > FORMAT_VERSION:
-            raise ImgquantError(f"palette version {document['version']} needs a newer imgquant")
-        return _from_document(document)
-    except ImgquantError:
-        raise
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-        raise ImgquantError(f"the palette is damaged ({error})") from error
 
 
 def _from_document(document: dict[str, Any]) -> Palette:

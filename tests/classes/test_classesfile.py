@@ -53,7 +53,7 @@ def test_names_colours_and_background_may_be_edited(classes):
     ("change", "message"),
     [
         ({"version": 2}, "version 2 needs a newer imgquant"),
-        ({"format": "imgquant palette"}, "not a classes file"),
+        ({"format": "imgquant palette"}, "not an imgquant classes file"),
         ({"background": 4}, "not the number of a class"),
         ({"experts": []}, "number of experts"),
     ],
