@@ -62,6 +62,20 @@ def test_a_subject_on_a_white_ground_is_not_starved_and_the_ground_stays_white()
     assert (decoded == 255).mean() > 0.999
 
 
+def test_a_subject_on_a_noisy_ground_is_not_starved(rng):
+    subject = data.gravel()[:256, :256]
+    page = np.rint(rng.normal(245, 2, (768, 768))).astype(np.uint8)
+    page[256:512, 256:512] = subject
+    assert score(subject, iq.compress(page, quality=50).image[256:512, 256:512].copy()) > 45
+
+
+def test_more_bytes_look_better_up_to_the_exact_samples():
+    image = FACE[:128, 64:192].copy()
+    results = [iq.compress(image, size=size) for size in range(6000, 30_000, 3000)]
+    assert (np.diff([score(image, result.image) for result in results]) > 0).all()
+    assert {iq.info(result.data).version for result in results} == {1, 2}
+
+
 def test_grey_stays_grey():
     grey = data.camera()[:200, :300, None].repeat(3, axis=2)
     assert np.ptp(iq.compress(grey, quality=40).image, axis=2).max() == 0

@@ -20,7 +20,7 @@ _HIDING = np.array([[1, 0.7, 0.5, 0, 0], [0.3, 1, 0.7, 0.5, 0], [0, 0.3, 1, 0.7,
 _SPILLS = (0.0, 0.1, 0.2)  # The share of that which reaches the next patch.
 _SAYS = (0.18, 0.36, 0.46)  # Each level's say in the step map.
 _FAINT = 10.0  # A variance, in 8-bit grey levels, that begins to hide errors.
-_PLAIN = 1.2  # The most variance that a plain ground has.
+_PLAIN = 1.2  # A ground is plain if its middling or its broad detail has less variance than this.
 # A step grows by this power of the variance. At 0.5 errors would be in proportion to the texture,
 # and strong edges would ring.
 _STEP_POWER = 0.26
@@ -71,7 +71,7 @@ class Masking:
         exposures[2] = _spread(_pooled(exposures[2], 1), 1, shape)  # Its blocks span 2×2 patches.
         own = np.array([*(-np.log2(exposure) for exposure in exposures), granted])
         logs = _PRICE_POWERS[0] * (own - granted) + _PRICE_POWERS[1] * (own - _TYPICAL_OCTAVES)
-        detailed = float((exposures[1] < 1 / (1 + _PLAIN / _FAINT)).mean())
+        detailed = float((np.maximum(*exposures[1:]) < 1 / (1 + _PLAIN / _FAINT)).mean())
         return cls(
             cells, _neutral_cells(planes, energies), np.exp2(logs).clip(*_PRICE_RANGE), detailed
         )

@@ -36,8 +36,9 @@ _STEP_RANGE = (0.4, 1.8)
 # plain ground is judged by itself; a photo with some sky is judged whole.
 _JUDGED_SHARES = ((0, 0.35, 0.7), (0.001, 0.35, 1))
 _GREY_LEVEL = 1 << 20  # In the unit of steps.
-# Beyond this quality no error shows, and further bytes go towards the exact samples.
-_TRANSPARENT = 94
+# Beyond this quality the least squared error looks as good, and further
+# bytes go towards the exact samples.
+_TRANSPARENT = 99.5
 _MAX_MAP_SHARE = 0.08  # Of a file's bytes. A larger share costs more than the maps save.
 
 
@@ -58,7 +59,7 @@ def to_quality(color: Array, visible: Array | None, white: int, quality: float) 
     )
     share = np.interp(encoder.masking.detailed, *_JUDGED_SHARES)
     error = max(encoder.estimate(planes=1).error(step) / share, 1e-9)
-    coarseness = min(encoder.masking.cells.mean() / share, encoder.masking.cells.max())
+    coarseness = min(encoder.masking.cells.mean() / share, int(encoder.masking.cells.max()))
     log_factor = power * (math.log(error) - log_error) + slope * (coarseness - _TYPICAL_COARSENESS)
     factor = np.exp(log_factor).clip(*_STEP_RANGE) * (_GREY_FACTOR if seems_grey(color) else 1)
     return encoder.coded(round(step * factor))
