@@ -26,7 +26,7 @@ RIVAL_QUALITIES = {
     "JPEG XL": (15, 35, 55, 72, 83, 91),
 }
 # For --speed: each rival's settings at which typical photos get about those three scores.
-TIMED_QUALITIES = {"WebP": (35, 65, 88), "AVIF": (39, 52, 71), "JPEG XL": (42, 65, 85)}
+TIMED_QUALITIES = {"WebP": (37, 65, 86), "AVIF": (41, 53, 71), "JPEG XL": (44, 66, 84)}
 
 Curve = list[tuple[int, float, float]]  # Each file's bytes, SSIMULACRA 2 and butteraugli.
 

@@ -33,8 +33,9 @@ _GREY_FACTOR = 1.16  # With no errors of colour, a grey photo gets the same scor
 # How far a photo's step may be from the median. More would starve what little a smooth photo has.
 _STEP_RANGE = (0.4, 1.8)
 # A photo's share of detail, and the share that its error is averaged over. A subject on a large
-# plain ground is judged by itself; a photo with some sky is judged whole.
-_JUDGED_SHARES = ((0, 0.35, 0.7), (0.001, 0.35, 1))
+# plain ground is judged by itself, less the rim that the ground shares with it. A photo with some
+# sky is judged whole.
+_JUDGED_SHARES = ((0, 0.35, 0.7), (0.001, 0.25, 1))
 _GREY_LEVEL = 1 << 20  # In the unit of steps.
 # Beyond this quality the least squared error looks as good, and further
 # bytes go towards the exact samples.
