@@ -171,7 +171,8 @@ def _quantize_band(
             for x in range(len(source)):
                 source[x] = 0
         patch_row = min((band.top + (y << (band.level + 1))) >> PATCH_LEVEL, len(scales) - 1)
-        first = length = state = 0  # A run's first column, its blocks, and the state after it.
+        # A run's first column, its blocks, and the state after it.
+        first = length = state = i64(0)
         for x in range(0, band.columns + 2, 2):
             # A block that is surely zeros ends a run, as the row's end does.
             is_small, small = len(trace) == 0, np.float32(_SURELY_ZERO[1 if length else 0])
