@@ -1,27 +1,16 @@
 """Matrix products whose sums have a fixed order, which those of BLAS do not."""
 
-import math
-
 import numpy as np
 
 from imgquant._kernels.compile import kernel
 from imgquant._kernels.lanes import LANES, filled, load, multiply_add, store
+from imgquant._kernels.memory import aligned
 from imgquant._types import Array
-
-_CACHE_LINE = 64
 
 
 def product(left: Array, right: Array) -> Array:
     """`left @ right`, for small matrices."""
     return np.einsum("ij,jk->ik", left, right)
-
-
-def aligned(*shape: int) -> Array:
-    """An empty float32 array whose lanes do not straddle cache lines, which would double loads."""
-    size = math.prod(shape)
-    spare = np.empty(size + _CACHE_LINE // 4, np.float32)
-    start = -spare.__array_interface__["data"][0] % _CACHE_LINE // 4
-    return spare[start : start + size].reshape(shape)
 
 
 class Factor:
@@ -30,14 +19,14 @@ class Factor:
     def __init__(self, matrix: Array) -> None:
         depth, self._width = matrix.shape
         whole, rest = divmod(self._width, LANES)
-        self.tiles = aligned(whole + (rest > 0), depth, LANES)
+        self.tiles = aligned((whole + (rest > 0), depth, LANES))
         self.tiles[:whole] = matrix[:, : whole * LANES].reshape(depth, whole, LANES).swapaxes(0, 1)
         self.tiles[whole:] = 0
         self.tiles[whole:, :, :rest] = matrix[:, whole * LANES :]
 
     def after(self, left: Array) -> Array:
         """(k, n): `left` (k, d) times this matrix."""
-        result = aligned(len(self.tiles), len(left), LANES)
+        result = aligned((len(self.tiles), len(left), LANES))
         _multiply_tiles(np.ascontiguousarray(left, np.float32), self.tiles, result)
         return untiled(result, self._width)
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from imgquant._kernels.compile import kernel, u
 from imgquant._kernels.lanes import LANES, filled, load, multiply_add, store, where
+from imgquant._kernels.memory import aligned
 from imgquant._kernels.threads import lazy
 from imgquant._types import Array
 from imgquant.classes.algebra import (
     Factor,
-    aligned,
     class_means,
     covariance,
     discriminants,
@@ -89,7 +89,7 @@ class Expert:
         codewords, _ = codebooks(points, classes, size, seed)
 
         tiles = Factor(features.T).tiles
-        codes = aligned(len(tiles), len(axes) + 1 + len(codewords), LANES)
+        codes = aligned((len(tiles), len(axes) + 1 + len(codewords), LANES))
         encoder = _make_encoder(origin, whitening, codewords)
         _encode_all(tiles, *encoder, codes, codes.reshape(len(codes), -1))
         inputs = untiled(codes, len(classes))
@@ -101,8 +101,8 @@ class Expert:
 
     def scores(self, features: Array) -> Array:
         """The log odds (tiles, classes, LANES), for `features` (tiles, d or more, LANES)."""
-        scores = aligned(len(features), len(self.weights), LANES)
-        code = aligned(self.weights.shape[1], LANES)
+        scores = aligned((len(features), len(self.weights), LANES))
+        code = aligned((self.weights.shape[1], LANES))
         _score(features, *self._encoder, self.weights, code, code.ravel(), scores)
         return scores
 

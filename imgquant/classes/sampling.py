@@ -6,8 +6,8 @@ import numpy as np
 
 from imgquant._kernels.compile import inline, kernel, u
 from imgquant._kernels.lanes import LANES, load, store
+from imgquant._kernels.memory import aligned
 from imgquant._types import Array
-from imgquant.classes.algebra import aligned
 
 
 class Level(NamedTuple):
@@ -40,7 +40,7 @@ def sample_grid(levels: list[Level], rows: Array, columns: Array) -> Array:
     The number of columns must be a multiple of LANES.
     """
     count = sum(len(level.planes) for level in levels)
-    result = aligned(len(rows), len(columns) // LANES, count, LANES)
+    result = aligned((len(rows), len(columns) // LANES, count, LANES))
     _fill_grid(levels, rows, columns, result, False)
     return result
 

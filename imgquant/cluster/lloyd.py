@@ -48,6 +48,12 @@ class Lloyd:
         """(n,) int32, overwritten by the next assignment."""
         return self.points.flat(self.assignment.labels)
 
+    @property
+    def means(self) -> Array:
+        """(k, d) float64, the weighted mean of each cluster; its centre if it is empty."""
+        mass = self.mass[:, None]
+        return np.divide(self._sums, mass, out=self.centers.astype(float), where=mass > 0)
+
     def restart(self, centers: Array) -> Self:
         """Begin again from `centers` (k, d)."""
         self._set_centers(centers)

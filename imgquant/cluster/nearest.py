@@ -18,6 +18,7 @@ from imgquant._kernels.lanes import (
     total,
     where,
 )
+from imgquant._kernels.memory import aligned
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.cluster.tiles import EUCLIDEAN, Tiles, cost_to
@@ -54,8 +55,8 @@ class Assignment:
     def __init__(self, points: Tiles, manhattan: bool = False) -> None:
         self.points = points
         self.manhattan = manhattan
-        self.labels = np.empty(points.weights.shape, np.int32)
-        self.costs = np.empty_like(points.weights)
+        self.labels = aligned(points.weights.shape, np.int32)
+        self.costs = aligned(points.weights.shape, points.weights.dtype)
         self.tile_costs = np.empty(len(points.weights))
         self._plans: dict[int, tuple[int, dict[int, tuple[Any, ...]]]] = {}
 
@@ -81,8 +82,8 @@ class Assignment:
             start: (
                 points.values, points.weights, boxes, self.manhattan, prune,
                 start, min(start + size, tiles),
-                np.empty((groups, dimensions, LANES), boxes.dtype),
-                np.empty((groups, LANES), boxes.dtype), np.empty(k, np.int32),
+                aligned((groups, dimensions, LANES), boxes.dtype),
+                aligned((groups, LANES), boxes.dtype), np.empty(k, np.int32),
                 self.labels, self.costs, self.tile_costs,
             )
             for start in range(0, tiles, size)

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from imgquant._kernels.compile import inline, kernel, u
 from imgquant._kernels.lanes import LANES, filled, largest, load, multiply_add, smallest
+from imgquant._kernels.memory import aligned
 from imgquant._kernels.threads import lazy, map_chunks
 from imgquant._types import Array
 
@@ -41,7 +42,7 @@ class Tiles:
     ) -> Self:
         """Lay out `points` (n, d) and their `weights` (n,), which default to 1, in some `order`."""
         count, dimensions = points.shape
-        values = np.empty((-(-count // LANES), dimensions, LANES), dtype)
+        values = aligned((-(-count // LANES), dimensions, LANES), dtype)
 
         def fill(start: int, stop: int) -> None:  # A little at a time, to transpose in the cache.
             span = slice(start * LANES, stop * LANES)

@@ -38,10 +38,10 @@ class Options:
     """Checked options. One whose default is None may also be given as None."""
 
     def __post_init__(self) -> None:
-        for item in fields(self):
-            if (value := getattr(self, item.name)) is not None or item.default is not None:
-                checked = item.metadata["declaration"].check(item.name, value)
-                object.__setattr__(self, item.name, checked)
+        values = vars(self)
+        for item in self.__dataclass_fields__.values():
+            if values[item.name] is not item.default:
+                values[item.name] = item.metadata["declaration"].check(item.name, values[item.name])
         self.check_together()
 
     def check_together(self) -> None:
@@ -50,7 +50,7 @@ class Options:
     def updated(self, changes: Mapping[str, Any]) -> Self:
         if unknown := changes.keys() - vars(self).keys():
             raise TypeError(f"unknown option {min(unknown)!r}; there are {', '.join(vars(self))}")
-        return replace(self, **changes)
+        return replace(self, **changes) if changes else self
 
     @classmethod
     def taken_from(cls, given: dict[str, Any]) -> Self:
@@ -60,8 +60,10 @@ class Options:
 
     def changes(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
-        defaults = {item.name: item.default for item in fields(self)}
-        return {name: value for name, value in vars(self).items() if value != defaults[name]}
+        declared = self.__dataclass_fields__
+        return {
+            name: value for name, value in vars(self).items() if value != declared[name].default
+        }
 
 
 def switch(name: str, value: object) -> bool:

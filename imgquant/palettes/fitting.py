@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from imgquant._kernels.compile import kernel
+from imgquant._kernels.lanes import as_float64, filled, load, multiply_add, total
 from imgquant._types import Array
 from imgquant.cluster.fit import Problem
 from imgquant.cluster.lloyd import Lloyd
@@ -128,12 +130,31 @@ def fit_and_measure(
         run.centers[order].astype(embedding.precision),
         look=samples.look,
     )
+    if samples.histogram and features.are_histogram_tiles and (np.diff(order) > 0).all():
+        return Fit(palette, _totals_of(run))
     if totals is None or not embedding.is_identity:
         return Fit(palette)
     pixels, means, error = totals.against(colors.astype(np.float64), near)
     if (np.diff(order) < 0).any():
         labels = np.argsort(order).astype(labels.dtype).take(labels)
     return Fit(palette, (labels, Totals(pixels[order], means[order], error)))
+
+
+def _totals_of(run: Lloyd) -> tuple[Array, Totals] | None:
+    """The labels and totals of a finished run on a histogram, if it holds them exactly."""
+    if run.rules.manhattan or run.points.dimensions != 3 or run.points.weights.max() >= 1 << 24:
+        return None
+    # The run's own objective is rounded, but each 8-bit colour's cost is exact in float32.
+    error = _weighted_sum(run.assignment.costs, run.points.weights)
+    return run.labels, Totals(run.mass, run.means, error)
+
+
+@kernel
+def _weighted_sum(costs: Array, weights: Array) -> float:
+    sums = as_float64(filled(costs, 0))
+    for tile in range(len(costs)):
+        sums = multiply_add(as_float64(load(costs, tile)), as_float64(load(weights, tile)), sums)
+    return total(sums)
 
 
 def _is_quick_to_settle(pixels: int, channels: int, k: int) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from imgquant._kernels.compile import inline, kernel, u
 from imgquant._kernels.lanes import LANES, bit_count, bits, load, lowest_bit
+from imgquant._kernels.memory import aligned
 from imgquant._kernels.threads import lazy, map_chunks, thread_count
 from imgquant._types import Array
 from imgquant.cluster.summary import Grid
@@ -22,6 +23,8 @@ _PAGE_ROWS = _PAGE // LANES
 # For fewer pixels, waking a thread and moving the data to its cache costs more than it saves.
 _PIXELS_PER_TASK = 1 << 20
 _MAX_TABLES = 8
+_BITS_AT_ONCE = 8
+_TOP_BIT = -(1 << 63)  # `lowest_bit` needs a bit to find.
 
 
 class Histogram:
@@ -110,7 +113,10 @@ def _read_tables(starts: Array, tables: Array, pages: Array) -> tuple[Array, Arr
     keys, counts = np.empty((2, offsets[-1]), np.uint32)
 
     def collect(start: int, stop: int) -> None:
-        _collect(tables, rows[start:stop], pages[start:stop], offsets[start], keys, counts)
+        scratch = np.empty((2, _PAGE_ROWS), np.int64), np.empty(_PAGE + LANES, np.uint32)
+        _collect(
+            tables, rows[start:stop], pages[start:stop], offsets[start], *scratch, keys, counts
+        )
 
     map_chunks(collect, len(pages), per_task)
     return keys, counts
@@ -118,7 +124,7 @@ def _read_tables(starts: Array, tables: Array, pages: Array) -> tuple[Array, Arr
 
 def _rgb_of(keys: Array, counts: Array) -> tuple[Array, Tiles]:
     padded = np.append(keys, np.full(-len(keys) % LANES, keys[-1])).reshape(-1, LANES)
-    values = np.empty((len(padded), 3, LANES), np.float32)
+    values = aligned((len(padded), 3, LANES))
     weights = np.zeros(padded.shape, np.float32)
     weights.ravel()[: len(keys)] = counts.view(np.int32)
     colors = np.empty((len(padded), LANES * 3), np.uint8)
@@ -215,19 +221,40 @@ def _survey(tables: Array, first_rows: Array, sizes: Array) -> None:
 
 @kernel
 def _collect(
-    tables: Array, first_rows: Array, pages: Array, found: int, keys: Array, counts: Array
-) -> None:
+    tables: Array, first_rows: Array, pages: Array, found: int, occupied: Array, places: Array,
+    keys: Array, counts: Array,
+) -> None:  # fmt: skip
+    """List the keys that are present, from position `found` on.
+
+    `occupied` and `places` are scratch space. Entries are written first and kept only if they
+    count, since a branch on each row and each bit would be mispredicted too often.
+    """
     for page in range(len(pages)):
-        for row in range(_PAGE_ROWS):
-            present = _present(tables, first_rows[page], row)
-            while present:
-                lane = lowest_bit(present)
-                present &= present - 1
-                count = 0
-                for table in range(len(tables)):
-                    count += tables[table, u(first_rows[page, table] + row), lane]
-                keys[u(found)], counts[u(found)] = pages[page] * _PAGE + row * LANES + lane, count
-                found += 1
+        rows = size = 0
+        for row in range(0, _PAGE_ROWS, 2):
+            low, high = (
+                _present(tables, first_rows[page], row),
+                _present(tables, first_rows[page], row + 1),
+            )
+            occupied[0, u(rows)], occupied[1, u(rows)] = row * LANES, low | (high << LANES)
+            rows += (low | high) != 0
+        for row in range(rows):
+            first, present = occupied[0, row], occupied[1, row]
+            end = size + bit_count(present)
+            while size < end:
+                for step in range(_BITS_AT_ONCE):
+                    places[u(size + step)] = first + lowest_bit(present | _TOP_BIT)
+                    present &= present - 1
+                size += _BITS_AT_ONCE
+            size = end
+        own_keys, own_counts = keys[found : found + size], counts[found : found + size]
+        for i in range(size):
+            own_keys[i], own_counts[i] = pages[page] * _PAGE + places[i], 0
+        for table in range(len(tables)):
+            cells = tables[table, first_rows[page, table] :].flat
+            for i in range(size):
+                own_counts[i] += cells[u(places[i])]
+        found += size
 
 
 @kernel
