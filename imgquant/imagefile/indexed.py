@@ -16,7 +16,7 @@ from imgquant.imagefile.animation import Patch, Timing, used_entries
 
 Chunk: TypeAlias = tuple[bytes, bytes]
 
-_INDEXED = 3
+INDEXED = 3
 _MOST_TICKS = 0xFFFF
 # libdeflate's best level saves a few percent, and takes several times as long.
 _BEST_LEVEL, _QUICK_LEVEL, _QUICK_FROM_PIXELS = 12, 9, 1 << 23
@@ -43,7 +43,7 @@ def encode_patches(
         return encode_streams(patches, streams, depth, palette[is_used], timing, chunks)
 
     # Packing pixels into bytes saves bits, but hides the matches that start within a byte.
-    least = next(bits for bits in (1, 2, 4, 8) if is_used.sum() <= 1 << bits)
+    least = least_depth(int(is_used.sum()))
     return min(map(at_depth, sorted({least, 8})), key=len)
 
 
@@ -57,7 +57,7 @@ def encode_streams(
 ) -> bytes:
     """As `encode_patches`, given the zlib stream of each one's lines at `depth` bits a pixel."""
     height, width = patches[0].indices.shape
-    header = struct.pack(">IIBB3x", width, height, depth, _INDEXED)
+    header = struct.pack(">IIBB3x", width, height, depth, INDEXED)
     chunks = [(b"IHDR", header), *chunks, (b"PLTE", palette[:, :3].tobytes())]
     if alphas := palette[:, 3].tobytes().rstrip(b"\xff"):
         chunks.append((b"tRNS", alphas))
@@ -87,6 +87,10 @@ def _frames(patches: Sequence[Patch], streams: Sequence[bytes], timing: Timing) 
         data = (b"fdAT", (2 * frame).to_bytes(4) + stream) if frame else (b"IDAT", stream)
         chunks += [(b"fcTL", control), data]
     return chunks
+
+
+def least_depth(colors: int) -> int:
+    return next(bits for bits in (1, 2, 4, 8) if colors <= 1 << bits)
 
 
 def packed_lines(indices: Array, depth: int) -> Array:

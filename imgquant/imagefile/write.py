@@ -1,6 +1,5 @@
 """Encoding pictures as PNG or TIFF."""
 
-import io
 import struct
 import zlib
 from collections.abc import Callable, Iterable
@@ -12,15 +11,14 @@ from PIL import ExifTags, Image
 
 from imgquant._types import Array
 from imgquant.errors import ImgquantError, one_of
-from imgquant.imagefile import png
 from imgquant.imagefile.display import thumbnail, to_display
+from imgquant.imagefile.indexed import INDEXED, join_chunks, least_depth, packed_lines
 from imgquant.imagefile.notes import signature
 from imgquant.imagefile.picture import Metadata, Picture, strips
 
 SUFFIXES = (".png", ".tif", ".tiff")
 
 _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # By the number of channels.
-_INDEXED = 3
 _FILTER_UP = 2
 _CHUNK_BYTES = 1 << 20
 _INCHES_PER_METRE = 1 / 0.0254
@@ -68,17 +66,11 @@ def encode_png(
 
 def encode_indexed_png(indices: Array, palette: Array, metadata: Metadata, note: str) -> bytes:
     """A PNG of uint8 `indices` (H, W) into a uint8 `palette` (n, 3), or (n, 4) with alpha."""
-    height, width = indices.shape
-    depth = next(bits for bits in (1, 2, 4, 8) if len(palette) <= 1 << bits)
-    per_byte = 8 // depth
-    lines = np.zeros((height, 1 + -(-width // per_byte)), np.uint8)
-    for slot in range(per_byte):
-        column = indices[:, slot::per_byte]
-        lines[:, 1 : 1 + column.shape[1]] |= column * np.uint8(1 << 8 - depth * (slot + 1))
+    depth = least_depth(len(palette))
     chunks = [*describing_chunks(metadata, None, note), (b"PLTE", palette[:, :3].tobytes())]
     if palette.shape[1] == 4:
         chunks.append((b"tRNS", palette[:, 3].tobytes()))
-    return _png(width, depth, _INDEXED, chunks, lines, level=6)
+    return _png(indices.shape[1], depth, INDEXED, chunks, packed_lines(indices, depth), level=6)
 
 
 def encode_stack(pictures: Iterable[Picture], count: int, note: str = "") -> bytes:
@@ -97,15 +89,10 @@ def _png(
     width: int, depth: int, kind: int, chunks: list[tuple[bytes, bytes]], lines: Array, level: int
 ) -> bytes:
     """Put together here, since libdeflate is several times as fast as the PNG libraries' zlib."""
-    stream = io.BytesIO()
-    stream.write(png.MAGIC)
     header = struct.pack(">IIBB3x", width, len(lines), depth, kind)
     data = bytes(imagecodecs.deflate_encode(cast(bytes, lines.ravel().data), level=level))
     pieces = [(b"IDAT", data[at : at + _CHUNK_BYTES]) for at in range(0, len(data), _CHUNK_BYTES)]
-    for name, body in [(b"IHDR", header), *chunks, *pieces, (b"IEND", b"")]:
-        checksum = zlib.crc32(body, zlib.crc32(name))
-        stream.writelines([len(body).to_bytes(4), name, body, checksum.to_bytes(4)])
-    return stream.getvalue()
+    return join_chunks([(b"IHDR", header), *chunks, *pieces])
 
 
 def describing_chunks(

@@ -9,12 +9,15 @@ import numpy as np
 from imgquant._kernels.compile import kernel, u
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
-from imgquant.color import at_depth, check_unit_range
+from imgquant.color import at_depth, check_unit_range, white_level
 from imgquant.errors import ImgquantError
+from imgquant.imagefile import png
 from imgquant.imagefile.animation import Timing, read_timing
+from imgquant.imagefile.display import to_display
 from imgquant.imagefile.metadata import Metadata
 from imgquant.imagefile.picture import MAX_PIXELS, Picture
 from imgquant.imagefile.read import open_frames
+from imgquant.quality import peak_value
 from imgquant.webimage.space import CLEAR, OPAQUE
 
 # Keeping a profile keeps the colours that sRGB lacks. Beyond this, it is not worth its bytes.
@@ -33,18 +36,22 @@ class Original:
     timing: Timing | None = None
 
     @classmethod
-    def of_picture(cls, picture: Picture, keeps_profile: bool = True) -> Self:
+    def of_picture(cls, picture: Picture, keeps_profile: bool = True, is_png: bool = False) -> Self:
+        """Dim 16-bit data is shown in its own range, but a PNG stays as a browser shows it."""
         if picture.is_bands:
             raise ImgquantError(f"its {len(picture.bands)} bands are not colours")
         if not (keeps_profile and _has_useful_profile(picture)):
             picture = picture.in_srgb()
         check_unit_range(picture.pixels)
         pixels = np.atleast_3d(picture.pixels)
+        is_dim = pixels.dtype == np.uint16 and peak_value(picture.color) < white_level(np.uint16)
+        span = (0, 1) if pixels.dtype.kind == "f" else None
+        if span or (is_dim and not is_png):
+            pixels = to_display(picture, span)  # In which NaN is transparent.
         frames = np.empty((1, *pixels.shape[:2]), np.uint32)
 
         def convert(start: int, stop: int) -> None:
-            strip = pixels[start:stop]
-            strip = at_depth(np.nan_to_num(strip) if strip.dtype.kind == "f" else strip, np.uint8)
+            strip = at_depth(pixels[start:stop], np.uint8)
             samples = np.require(strip, requirements=["C", "W"]).reshape(-1)
             _pack(samples, strip.shape[2], frames[0, start:stop].reshape(-1))
 
@@ -58,7 +65,8 @@ class Original:
                 raise ImgquantError(
                     f"its frames have over {_MAX_ANIMATED_PIXELS:,} pixels in all, the limit"
                 )
-            each = [cls.of_picture(picture, keeps_profile) for picture in pictures]
+            is_png = data.startswith(png.MAGIC)
+            each = [cls.of_picture(picture, keeps_profile, is_png) for picture in pictures]
         if len(each) == 1:
             return each[0]
         timing = read_timing(data)
