@@ -1,5 +1,6 @@
 """imgquant compress, decompress and info"""
 
+from pathlib import Path
 from typing import Any
 
 from imgquant import jobs
@@ -61,7 +62,12 @@ def info(**options: Any) -> None:
 
 def describe_rates(report: CompressReport) -> str:
     lines = [_route(report), _rates(report.bytes, report)]
-    return "\n".join(lines + [f"  {line}" for line in _rivals(report)])
+    lines += [f"  {line}" for line in _rivals(report)]
+    if report.rivals_by == "looks" and report.output != "-":
+        lines.append(
+            f"  Crops of each: {printable(Path(report.output).with_suffix('.compare.png'))}"
+        )
+    return "\n".join(lines)
 
 
 def _rates_in_brief(reports: list[CompressReport]) -> str:

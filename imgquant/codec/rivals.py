@@ -15,12 +15,10 @@ from PIL import Image
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.codec.decompress import decode_picture
-from imgquant.codec.info import info
 from imgquant.errors import real_number
 from imgquant.imagefile.lossy import SETTINGS, round_trip
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
-from imgquant.options.compress import CompressOptions
 from imgquant.quality import peak_value, squared_error
 from imgquant.quality import psnr as to_psnr
 
@@ -56,17 +54,7 @@ def rival_sizes(image: ImageLike, psnr: float) -> dict[str, int | None]:
     def measure(decoded: Array) -> float:
         return to_psnr(squared_error(color, widened[decoded], visible) / samples, peak)
 
-    return _sizes(_match(_at_8_bits(picture, peak), _RIVALS_BY_PSNR, measure, psnr, 0))
-
-
-def rivals_for(picture: Picture, data: bytes, options: CompressOptions) -> dict[str, int | None]:
-    """The bytes that each rival needs to match `data`, which `options` made of `picture`.
-
-    They match its looks if `options.goes_by_looks`, and otherwise its PSNR. None means never.
-    """
-    if options.goes_by_looks:
-        return _sizes(at_equal_looks(picture, data)[1])
-    return rival_sizes(picture, info(data).psnr)
+    return sizes_of(_match(_at_8_bits(picture, peak), _RIVALS_BY_PSNR, measure, psnr, 0))
 
 
 def at_equal_looks(picture: Picture, data: bytes) -> tuple[Rival, dict[str, Rival | None]]:
@@ -85,7 +73,7 @@ def at_equal_looks(picture: Picture, data: bytes) -> tuple[Rival, dict[str, Riva
     return Rival(len(data), score, ours), _match(color, SETTINGS, measure, score, _NEAR_SCORE)
 
 
-def _sizes(rivals: dict[str, Rival | None]) -> dict[str, int | None]:
+def sizes_of(rivals: dict[str, Rival | None]) -> dict[str, int | None]:
     return {kind: rival.size if rival else None for kind, rival in rivals.items()}
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from imgquant.codec.container import Container, read_ivq
 from imgquant.codec.info import info as read_info
 from imgquant.errors import UsageError, as_usage
 from imgquant.fingerprint import fingerprint
+from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import open_frames
 from imgquant.imagefile.write import SUFFIXES, encode_image
 from imgquant.jobs.inputs import Sources, find_images, find_inputs
@@ -19,6 +21,7 @@ from imgquant.options.compress import CompressOptions
 from imgquant.options.outputs import CompressOutputs, InfoOutputs, Outputs
 
 _IVQ = (".ivq",)
+_CROPS = ".compare.png"
 
 
 def compress(inputs: Sources, **options: Any) -> Run[CompressReport]:
@@ -52,7 +55,6 @@ def _compress_file(
     """Only the `first` input of a run is told of a better option."""
     # Imported here, so that `info` does without Numba.
     from imgquant.codec.compress import compress_picture, would_gain_from_quality
-    from imgquant.codec.rivals import rivals_for
 
     reports = []
     with open_frames(target.input.source) as frames:
@@ -73,7 +75,7 @@ def _compress_file(
                 skipped=skipped, bytes=header.size, input_bytes=target.input.size, bpp=header.bpp,
                 nominal_bpp=header.nominal_bpp, entropy_bpp=header.entropy_bpp, psnr=header.psnr,
                 codewords=header.codewords,
-                rivals=rivals_for(picture, data, options) if compare else None,
+                rivals=_compare(target, path, picture, data, options, note) if compare else None,
                 rivals_by=("looks" if options.goes_by_looks else "psnr") if compare else None,
             )  # fmt: skip
             reports.append(report)
@@ -90,18 +92,38 @@ def _compress_file(
     return outcome_of(target.input.name, reports, remarks)
 
 
+def _compare(
+    target: Target, path: Path, picture: Picture, data: bytes, options: CompressOptions, note: str
+) -> dict[str, int | None]:
+    """What each rival needs. Where looks are compared, crops of them all go beside `path`."""
+    from imgquant.codec.rivals import at_equal_looks, rival_sizes, sizes_of
+
+    if not options.goes_by_looks:
+        return rival_sizes(picture, read_info(data).psnr)
+    ours, rivals = at_equal_looks(picture, data)
+    if not (target.stream or target.is_done(crops := path.with_suffix(_CROPS), note)):
+        from imgquant.plot import canvas
+        from imgquant.plot.rivals import draw_rivals, middle_square
+
+        figure = draw_rivals(picture, ours, rivals, middle_square(picture))
+        target.write(crops, canvas.encode(figure, ".png", note), note)
+    return sizes_of(rivals)
+
+
 def _decompress_file(target: Target) -> Outcome[Report]:
     from imgquant.codec.decompress import decode_picture
 
     data = read_ivq(target.input.source)
-    is_map = bool(Container.parse(data).metadata.georeference)
-    path, note = target.output(".decoded", ".tif" if is_map else ".png"), fingerprint(data)
+    metadata = Container.parse(data).metadata
+    needs_tiff = bool(metadata.georeference or metadata.pixel_size)
+    path, note = target.output(".decoded", ".tif" if needs_tiff else ".png"), fingerprint(data)
     if not (skipped := target.is_done(path, note)):
         target.check(path, note)
         target.write(path, encode_image(decode_picture(data), path.suffix, note), note)
     report = Report(input=target.input.name, output=target.shown(path), skipped=skipped)
-    is_lost = is_map and path.suffix.lower() == ".png"
-    remarks = ["only a TIFF keeps its place on the map"] if is_lost else []
+    is_lost = needs_tiff and path.suffix.lower() == ".png"
+    kept = "place on the map" if metadata.georeference else "pixel size"
+    remarks = [f"only a TIFF keeps its {kept}"] if is_lost else []
     return outcome_of(target.input.name, [report], remarks)
 
 

@@ -207,3 +207,20 @@ def test_a_compressed_map_comes_back_on_the_map(cli, photo):
     with tifffile.TiffFile("m.decoded.tif") as file:
         assert file.pages[0].tags[33550].value == scale
     assert "only a TIFF" in cli("decompress", "m.ivq", "-o", "m.png").stderr
+
+
+def test_comparing_by_looks_draws_crops_and_by_psnr_does_not(cli):
+    (record,) = cli("compress", "photo.png", "--psnr", 30, "--compare", "--json").records
+    assert (record["rivals_by"], list(record["rivals"])) == ("psnr", ["JPEG", "WebP"])
+    assert not Path("photo.compare.png").exists()
+    printed = cli("compress", "photo.png", "--quality", 60, "--compare", "-f").stdout
+    assert (
+        "AVIF needs" in printed and "to look as good" in printed and "photo.compare.png" in printed
+    )
+    assert iq.read_image("photo.compare.png").std() > 20
+
+
+def test_the_lectures_codec_points_to_quality_for_a_colour_photo(cli, photo):
+    Image.fromarray(photo[..., 0]).save("grey.png")
+    assert "--quality" in cli("compress", "photo.png").stderr
+    assert "--quality" not in cli("compress", "grey.png").stderr

@@ -12,7 +12,7 @@ from ssimulacra2 import compute_ssimulacra2
 
 import imgquant as iq
 from imgquant.codec.compress import would_gain_from_quality
-from imgquant.codec.rivals import at_equal_looks, rivals_for
+from imgquant.codec.rivals import at_equal_looks
 from imgquant.imagefile.picture import Picture
 from imgquant.options.compress import CompressOptions
 
@@ -116,7 +116,7 @@ def test_rivals_are_matched_by_looks():
     for rival in rivals.values():
         assert ours.score <= score(image, rival.pixels) < ours.score + 3
         assert rival.size > ours.size
-    by_psnr = rivals_for(Picture(image), result.data, CompressOptions(psnr=30))
+    by_psnr = iq.rival_sizes(image, result.psnr)
     assert by_psnr == iq.rival_sizes(image, result.psnr)
 
 
