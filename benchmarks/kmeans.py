@@ -29,7 +29,8 @@ def with_faiss(points: np.ndarray, k: int, **options: int) -> tuple[np.ndarray, 
 
 
 def with_superkmeans(points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    model = SuperKMeans(k, points.shape[1])
+    # On many points its default is hierarchical, which it warns against for so few clusters.
+    model = SuperKMeans(k, points.shape[1], hierarchical=False)
     centers = model.train(points)
     return model.assign(points, centers), centers
 

@@ -14,7 +14,7 @@ _HEX_DIGITS = 16
 def fingerprint(*parts: object) -> str:
     """Hex digits that change with imgquant's version and with any of `parts`.
 
-    A part is bytes, an array, a plain value, or a dataclass, mapping or sequence of those.
+    A part is bytes, an array, a plain value, options, or a dataclass, mapping or list of those.
     """
     digest = hashlib.sha256()
     for piece in _pieces((__version__, parts)):
@@ -29,6 +29,8 @@ def _pieces(value: object) -> Iterator[bytes | memoryview]:
     elif isinstance(value, bytes):
         yield f"b{len(value)}:".encode()
         yield value
+    elif hasattr(value, "changes"):  # Options, most of which are at their defaults.
+        yield from _pieces(value.changes())
     elif is_dataclass(value):
         yield from _pieces([getattr(value, field.name) for field in fields(value)])
     elif isinstance(value, Mapping):

@@ -59,7 +59,7 @@ def test_help_loads_nothing_heavy():
     code = """
 import sys
 from imgquant.cli.main import main
-for command in ([], *([name] for name in main.commands)):
+for command in ([], *([name] for name in main.list_commands(None))):
     main([*command, "--help"], standalone_mode=False)
 assert not {"numba", "matplotlib", "numpy"} & set(sys.modules)
 """

@@ -9,18 +9,32 @@ import sys
 import threading
 import warnings
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import click
 
 from imgquant import __version__
 from imgquant._atomic import abandon_writes
-from imgquant.cli import classes, compress, demo, gui, labelling, search, shrink
 from imgquant.cli.console import complain
 from imgquant.errors import ImgquantError, as_failure
 
+# Each command's module, which is imported only when the command is wanted.
+_COMMANDS = {
+    "demo": "demo", "gui": "gui", "segment": "labelling", "regions": "labelling",
+    "learn": "classes", "classify": "classes", "shrink": "shrink", "compress": "compress",
+    "decompress": "compress", "info": "compress", "index": "search", "search": "search",
+}  # fmt: skip
+
 
 class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = _COMMANDS.get(cmd_name)
+        return getattr(import_module(f"imgquant.cli.{module}"), cmd_name) if module else None
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -66,20 +80,3 @@ def _abort(*_: object) -> None:
     with suppress(OSError):
         os.write(2, b"\nAborted!\n")
     os._exit(1)
-
-
-for _command in (
-    demo.demo,
-    gui.gui,
-    labelling.segment,
-    labelling.regions,
-    classes.learn,
-    classes.classify,
-    shrink.shrink,
-    compress.compress,
-    compress.decompress,
-    compress.info,
-    search.index,
-    search.search,
-):
-    main.add_command(_command)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from imgquant.fingerprint import fingerprint
 from imgquant.imagefile.display import to_display
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import Frames, open_frames
-from imgquant.jobs.figures import Panel, figure_rows
 from imgquant.jobs.labelfiles import LabelFiles, Page
 from imgquant.jobs.masks import mask_for
 from imgquant.jobs.reports import LabelReport, Outcome, Row
@@ -22,6 +21,9 @@ from imgquant.labels.selection import working_picture
 from imgquant.options.classes import ClassifyOptions
 from imgquant.options.labelling import RegionOptions, SegmentOptions
 from imgquant.options.outputs import LabelOutputs
+
+if TYPE_CHECKING:
+    from imgquant.jobs.figures import Panel
 
 _BULKY_PIXELS = 1 << 23  # Larger results are written one at a time, unless they are indexed.
 
@@ -82,7 +84,7 @@ class Labelled:
     outcome: Outcome[Any]
     totals: list[Row] = field(default_factory=list)
     objects: list[Row] = field(default_factory=list)
-    panels: list[list[Panel]] = field(default_factory=list)
+    panels: list[list["Panel"]] = field(default_factory=list)
     model: Any = None
 
 
@@ -134,6 +136,8 @@ class LabelJob:
             if frame == 0:
                 done.outcome.remarks.extend(files.losses(picture))
                 if files.target.is_pictured:
+                    from imgquant.jobs.figures import figure_rows
+
                     done.panels = figure_rows(
                         files.target.input.path.name, picture, [*results.values()]
                     )

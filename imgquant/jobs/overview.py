@@ -8,7 +8,6 @@ from pathlib import Path
 from imgquant.errors import ImgquantError, UsageError
 from imgquant.fingerprint import fingerprint
 from imgquant.imagefile.read import as_picture
-from imgquant.jobs.figures import Panel
 from imgquant.jobs.inputs import Found
 from imgquant.jobs.labelling import LabelJob, Labelled, Method
 from imgquant.jobs.masks import match_masks
@@ -92,7 +91,7 @@ class LabelRun(Run[Kind]):
         options, guard = self._options, self._plan.guard
         details = self.details or bool(self._overall)
         job = LabelJob(method, replace(options, output=None), self._mask, details)
-        panels: list[list[Panel]] = []
+        panels = []
         has_results = False
         with Spool(_AREA_COLUMNS) as areas, Spool(_OBJECT_COLUMNS) as objects:
             for _, done in self._map(job, self.stage, targets):

@@ -11,7 +11,6 @@ from imgquant.errors import (
     NoPixelsError,
     UsageError,
     as_usage,
-    one_of,
     whole_number,
 )
 from imgquant.fingerprint import fingerprint
@@ -67,9 +66,7 @@ def segment(
             if k is not None:
                 method = _Clustering(_checked_ks(k, SegmentOptions()), method.options, {}, palette)
         if outputs.save_palette:
-            one_of(
-                "a palette's extension", outputs.save_palette.suffix.lower(), palettefile.SUFFIXES
-            )
+            palettefile.checked_suffix(outputs.save_palette)
     return _SegmentRun(inputs, method, outputs, file)
 
 

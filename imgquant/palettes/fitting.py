@@ -15,7 +15,6 @@ from imgquant.cluster.tiles import Tiles
 from imgquant.color import as_dtype, brightness, check_unit_range, parse_color
 from imgquant.errors import ImgquantError, whole_number
 from imgquant.options.labelling import MAX_LABELS, Fitting
-from imgquant.palettes.accents import with_accents
 from imgquant.palettes.embedding import Embedding
 from imgquant.palettes.features import Features
 from imgquant.palettes.inks import find_inks
@@ -70,6 +69,8 @@ def fit_and_measure(
             return Fit(Palette(inks, ("",) * len(inks), embedding, centers, look=samples.look))
         k = max(len(inks), len(options.pin))
     if options.accents:  # The weights are no counts of pixels, so nothing measured is kept.
+        from imgquant.palettes.accents import with_accents
+
         return Fit(fit_samples(with_accents(samples), k, replace(options, accents=False), stock))
     if stock:
         from imgquant.palettes.stock import best_of_stock

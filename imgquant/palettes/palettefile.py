@@ -21,7 +21,6 @@ from imgquant.options.labelling import SegmentOptions, Selection
 from imgquant.palettes.edits import checksum, following_edits
 from imgquant.palettes.embedding import Embedding
 from imgquant.palettes.palette import Palette, rule_behind
-from imgquant.palettes.swatches import SWATCH_SUFFIXES, encode_swatches, read_swatches
 
 
 @runtime_checkable
@@ -47,7 +46,6 @@ class HasColors(Protocol):
 PaletteLike: TypeAlias = Palette | HasModel | HasColors | PathLike | Sequence[Color] | Array
 
 FORMAT_VERSION = 2  # It adds `bands`, `white` and `gains`. A palette with none is written as 1.
-SUFFIXES = (".json", *SWATCH_SUFFIXES)
 _MAX_BYTES = 1 << 26  # Enough for 4,096 clusters in 256 bands.
 
 
@@ -80,6 +78,8 @@ def read_palette(path: PathLike) -> Palette:
             raise ImgquantError(f"too large to be a palette: the limit is {_MAX_BYTES >> 20} MiB")
         if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
             return read_document(data, "palette", FORMAT_VERSION, _from_document)
+        from imgquant.palettes.swatches import read_swatches
+
         entries = read_swatches(
             data, Path(path).suffix if isinstance(path, str | os.PathLike) else ""
         )
@@ -92,8 +92,16 @@ def save_palette(palette: PaletteLike, path: PathLike) -> None:
         stream.write(encode_palette(as_palette(palette), Path(path)))
 
 
+def checked_suffix(path: Path) -> str:
+    from imgquant.palettes.swatches import SWATCH_SUFFIXES  # Slow to import, and seldom needed.
+
+    return one_of("a palette's extension", path.suffix.lower(), (".json", *SWATCH_SUFFIXES))
+
+
 def encode_palette(palette: Palette, path: Path) -> bytes:
-    if (suffix := one_of("a palette's extension", path.suffix.lower(), SUFFIXES)) != ".json":
+    if (suffix := checked_suffix(path)) != ".json":
+        from imgquant.palettes.swatches import encode_swatches
+
         return encode_swatches(palette.hex, palette.names, suffix)
     embedding, metric = palette.embedding, palette.embedding.metric
     entries = zip(palette.hex, palette.names, palette.colors, palette.centers, strict=True)

@@ -16,10 +16,7 @@ from imgquant.imagefile.display import Look
 from imgquant.imagefile.picture import Picture
 from imgquant.imagefile.read import ImageLike, as_picture
 from imgquant.labels.selection import counted_pixels, working_picture
-from imgquant.labels.smoothing import smooth_labels
-from imgquant.labels.specks import absorb_specks
 from imgquant.options.labelling import SegmentOptions
-from imgquant.palettes.dither import dither
 from imgquant.palettes.features import Features
 from imgquant.palettes.fitting import ClusterCount, Fit, fit_and_measure, fit_samples
 from imgquant.palettes.palette import Palette, with_rule
@@ -160,7 +157,9 @@ class Segmenter:
         colors = _like(samples.colors, palette.colors)
         embed = palette.embedding.colors_only().embed
         dtype = np.uint8 if len(palette) <= 255 else np.uint16
-        if options.dither:
+        if options.dither:  # What most runs do without is imported on demand, for a quick start.
+            from imgquant.palettes.dither import dither
+
             labels = dither(picture.color, self.counted, palette.colors, embed).astype(dtype)
         else:
             rows = self._nearest(palette) if rows is None else rows
@@ -168,8 +167,12 @@ class Segmenter:
                 samples.per_pixel(np.add(rows, 1, dtype=dtype, casting="unsafe"))
             )
         if options.smooth:
+            from imgquant.labels.smoothing import smooth_labels
+
             labels = smooth_labels(labels, picture.color, options.smooth)
         if options.min_size > 1:
+            from imgquant.labels.specks import absorb_specks
+
             labels = absorb_specks(labels, embed(palette.colors), options.min_size)
         if options.dither or options.smooth or options.min_size > 1:
             samples = Samples(counted_rows(picture.color, self.counted))
