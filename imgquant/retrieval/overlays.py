@@ -12,7 +12,7 @@ from imgquant.retrieval.records import frames, places
 
 # A small patch of a real scene may line up exactly, but not the same one in several photos.
 _MIN_PHOTOS = 2
-_MIN_RECURRING = 5
+_MIN_RECURRING = 6
 _MIN_PAIRS = 4
 # How far a pasted keypoint may be from its place: in longer sides, and in its own diameters.
 _SLACK, _SLACK_PER_DIAMETER = 0.001, 0.08
