@@ -135,6 +135,23 @@ def _map_nearest(
     return map_chunks(work, len(points), max(_ROWS_PER_TASK, _VALUES_PER_TASK // centers.shape[1]))
 
 
+@inline
+def keep_nearer(label: Any, best: Any, center: int, cost: Any) -> tuple[Any, Any]:
+    """Lanes: each point's label and cost once it has seen `center`. A tie keeps the old label."""
+    return where(cost < best, center, label), where(best < cost, best, cost)
+
+
+@inline
+def store_tile(
+    tile: int, label: Any, best: Any, weights: Array, labels: Array, costs: Array, tile_costs: Array
+) -> float:
+    """Record a tile's assignment in the arrays of an `Assignment`; return its weighted cost."""
+    store(labels, tile, label)
+    store(costs, tile, best)
+    tile_costs[tile] = total(best * load(weights, tile))
+    return tile_costs[tile]
+
+
 @kernel
 def _assign(
     centers: Array,
@@ -169,12 +186,8 @@ def _assign(
         for position in range(listed):
             center = i64(shortlist[position])
             cost = cost_to(values, tile, centers, center, manhattan)
-            label = where(cost < best, center, label)
-            best = where(best < cost, best, cost)
-        store(labels, tile, label)
-        store(costs, tile, best)
-        tile_costs[tile] = total(best * load(weights, tile))
-        objective += tile_costs[tile]
+            label, best = keep_nearer(label, best, center, cost)
+        objective += store_tile(tile, label, best, weights, labels, costs, tile_costs)
     return objective
 
 

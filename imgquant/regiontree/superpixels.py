@@ -14,13 +14,12 @@ from imgquant._kernels.lanes import (
     lowest_bit,
     smallest,
     store,
-    total,
     where,
 )
 from imgquant._kernels.threads import map_chunks
 from imgquant._types import Array
 from imgquant.cluster.lloyd import Lloyd
-from imgquant.cluster.nearest import Assignment
+from imgquant.cluster.nearest import Assignment, keep_nearer, store_tile
 from imgquant.cluster.rules import Rules
 from imgquant.cluster.tiles import EUCLIDEAN, Tiles, cost_to
 from imgquant.regiontree.sketch import Sketch
@@ -148,10 +147,6 @@ def _assign_nearby(
                 center = min(group * LANES + lowest_bit(nearby), len(centers) - 1)
                 nearby &= nearby - 1
                 cost = cost_to(values, tile, centers, center, EUCLIDEAN)
-                label = where(cost < best, center, label)
-                best = where(best < cost, best, cost)
-        store(labels, tile, label)
-        store(costs, tile, best)
-        tile_costs[tile] = total(best * load(weights, tile))
-        objective += tile_costs[tile]
+                label, best = keep_nearer(label, best, center, cost)
+        objective += store_tile(tile, label, best, weights, labels, costs, tile_costs)
     return objective
